@@ -1,0 +1,126 @@
+// Package process runs a server as a child process and reads what it spends.
+package process
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const (
+	pollInterval = 10 * time.Millisecond
+	stopGrace    = 10 * time.Second
+	keptOutput   = 4 << 10
+)
+
+// Process is a running server.
+type Process struct {
+	cmd    *exec.Cmd
+	stderr tail
+	exited chan struct{}
+	err    error // of cmd.Wait, once exited is closed
+}
+
+// Usage is what a process has spent since it started.
+type Usage struct {
+	// CPU is user and system time over all threads, to the nanosecond.
+	CPU time.Duration
+	// RSS and PeakRSS are resident memory in bytes, now and at its highest.
+	RSS, PeakRSS int64
+}
+
+// FreeAddr returns a loopback HOST:PORT on which nothing listens.
+func FreeAddr() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// Start runs cmd and returns once addr accepts connections. It fails if the
+// process exits or ctx ends first; after that, only [Process.Stop] ends it. Unless
+// cmd.Stderr is set, errors quote the last of what the process wrote there.
+func Start(ctx context.Context, cmd *exec.Cmd, addr string) (*Process, error) {
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.stderr
+	}
+	cmd.WaitDelay = time.Second // a grandchild may hold the pipe open
+	dieWithParent(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		p.err = cmd.Wait()
+		close(p.exited)
+	}()
+	for !accepts(ctx, addr) {
+		select {
+		case <-time.After(pollInterval):
+		case <-p.exited:
+			return nil, p.failure("ended before it listened")
+		case <-ctx.Done():
+			p.kill()
+			return nil, context.Cause(ctx)
+		}
+	}
+	return p, nil
+}
+
+func accepts(ctx context.Context, addr string) bool {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	return err == nil && conn.Close() == nil
+}
+
+// Stop asks the process to end, kills it if it will not, and waits for it. It
+// returns an error if the process had ended by itself or exits with a failure.
+func (p *Process) Stop() error {
+	select {
+	case <-p.exited:
+		return p.failure("had already ended")
+	default:
+	}
+	if p.cmd.Process.Signal(syscall.SIGTERM) != nil { // Windows has no such signal
+		p.kill()
+		return nil
+	}
+	select {
+	case <-p.exited:
+	case <-time.After(stopGrace):
+		p.kill()
+		return p.failure("would not stop")
+	}
+	// A server with no handler for the signal dies of it, which is what was asked.
+	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); p.err != nil && status.Signal() != syscall.SIGTERM {
+		return p.failure("failed")
+	}
+	return nil
+}
+
+func (p *Process) kill() {
+	_ = p.cmd.Process.Kill() // fails only if it has ended
+	<-p.exited
+}
+
+func (p *Process) failure(what string) error {
+	err := fmt.Errorf("%s %s (%v)", filepath.Base(p.cmd.Path), what, p.cmd.ProcessState)
+	if output := bytes.TrimSpace(p.stderr); len(output) > 0 {
+		return fmt.Errorf("%w:\n%s", err, output)
+	}
+	return err
+}
+
+// tail keeps the last of what is written to it.
+type tail []byte
+
+func (t *tail) Write(text []byte) (int, error) {
+	*t = append(*t, text...)
+	*t = (*t)[max(len(*t)-keptOutput, 0):]
+	return len(text), nil
+}
