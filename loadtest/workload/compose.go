@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 )
@@ -115,16 +116,20 @@ func (r *request) writeText(text Text, size int) {
 			r.plantPersonal()
 		}
 	} else {
-		for fitted := len(b.bytes); ; fitted = len(b.bytes) {
-			if b.text(r.fill(r.pick(phrases[text]...))); len(b.bytes) > size {
-				b.bytes = b.bytes[:fitted]
-				break
-			}
-		}
+		r.writeWhileItFits(phrases[text], size)
 	}
-	for len(b.bytes) < size {
-		b.bytes = append(b.bytes, " and so on,"[len(b.bytes)%11])
+	r.writeWhileItFits([]string{cmp.Or(paddings[text], "$w ")}, size)
+	r.writeWhileItFits([]string{" "}, size)
+}
+
+func (r *request) writeWhileItFits(templates []string, size int) {
+	b := &r.body
+	fitted := len(b.bytes)
+	for len(b.bytes) <= size {
+		fitted = len(b.bytes)
+		b.text(r.fill(r.pick(templates...)))
 	}
+	b.bytes = b.bytes[:fitted]
 }
 
 // plant writes the secret and the personal data that the request should hold.

@@ -75,3 +75,7 @@ var phrases = map[Text][]string{
 		"tel $d3-$d3-$d3, ", "lot $d4 $d4 $d4, ", "serial $d17; ", "$p.$p@localhost ", "$p@$n.x or ",
 	},
 }
+
+// paddings fill the room that is too small for a phrase, where English words
+// would be out of place.
+var paddings = map[Text]string{CJK: "$k", Base64: "$b"}
