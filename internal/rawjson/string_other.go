@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package rawjson
+
+const hasVectors = false
+
+func skipContents(_ string, i int) int { return i }
