@@ -1,0 +1,105 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// ReadDir reads an unsigned bundle: every *.yaml and *.yml file in fsys, in
+// the byte order of their paths, except manifests, case files (*.cases.yaml)
+// and the contents of hidden folders. Links are followed as far as fsys
+// allows. Messages give file names under name.
+func ReadDir(fsys fs.FS, name string) (*Bundle, error) {
+	files := &folder{fsys: fsys, name: name}
+	found := walk{folder: files}
+	found.visit(".", nil)
+	if found.entries > MaxFiles {
+		return nil, fmt.Errorf("read bundle %s: %w", name, errTooManyFiles)
+	}
+	slices.Sort(found.paths)
+	members := append(files.readAll(found.paths), found.failures...)
+
+	b := &Bundle{}
+	contents, problems := files.load(b, members, false)
+	var listing []byte
+	for i, m := range members {
+		if !contents[i].isManifest() {
+			listing = fmt.Appendf(listing, "%s\x00%s\n", m.path, digest(m.data))
+		}
+	}
+	b.ArtifactDigest = digest(listing)
+	b.PayloadDigest = b.ArtifactDigest
+	if len(problems)+len(b.Rules)+len(b.Annotators)+len(b.Effects)+len(b.Findings)+len(b.Retained) == 0 {
+		problems.Add(Position{File: name}, "the directory holds no policy documents",
+			"name the directory that has your *.yaml policy files; an empty bundle would allow every plain request")
+	}
+	return b, problems.Err()
+}
+
+// walk finds the policy files of a directory. Unlike fs.WalkDir it enters
+// linked folders, which is how Kubernetes mounts the folders of a ConfigMap.
+type walk struct {
+	*folder
+	paths    []string
+	failures []member
+	entries  int
+}
+
+var errLinkLoop = errors.New("it links to a folder that contains it")
+
+// visit takes in whatever is at name, which lies under the given folders.
+func (w *walk) visit(name string, ancestors []fs.FileInfo) {
+	info, err := fs.Stat(w.fsys, name)
+	switch {
+	case err != nil:
+		w.fail(name, err)
+	case !info.IsDir():
+		w.addFile(name)
+	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+		w.fail(name, errLinkLoop)
+	default:
+		w.enter(name, append(ancestors, info))
+	}
+}
+
+func (w *walk) enter(dir string, ancestors []fs.FileInfo) {
+	entries, err := fs.ReadDir(w.fsys, dir)
+	if err != nil {
+		w.fail(dir, err)
+	}
+	for _, entry := range entries {
+		if w.entries++; w.entries > MaxFiles {
+			return
+		}
+		name := path.Join(dir, entry.Name())
+		if entry.Type().IsRegular() || isHidden(entry.Name()) && !entry.IsDir() {
+			w.addFile(name)
+		} else if !isHidden(entry.Name()) {
+			w.visit(name, ancestors)
+		}
+	}
+}
+
+func (w *walk) addFile(name string) {
+	if isPolicyFile(name) {
+		w.paths = append(w.paths, name)
+	}
+}
+
+func (w *walk) fail(name string, err error) {
+	w.failures = append(w.failures, member{path: name, err: withoutPath(err)})
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
+
+// isPolicyFile ignores case, so that RULES.YAML is not silently left out.
+func isPolicyFile(name string) bool {
+	name = strings.ToLower(name)
+	extension := path.Ext(name)
+	return (extension == ".yaml" || extension == ".yml") && !strings.HasSuffix(name, ".cases"+extension)
+}
