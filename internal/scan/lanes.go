@@ -1,0 +1,22 @@
+package scan
+
+// laneCount is how many stretches of a text are run side by side. Each step of
+// an automaton waits for the load before it; the other lanes fill that wait.
+const laneCount = 8
+
+type laneStates [laneCount]state
+
+// advanceLanesPortable runs the filter over laneCount equal stretches of block,
+// from the given step of each. It stops after a step that gives any lane a
+// flag, or at their end, and returns the next step. The states must come without flags.
+func advanceLanesPortable(t *table, block string, step int, states *laneStates) int {
+	cells, stride := t.cells, len(block)/laneCount
+	for seen := state(0); step < stride && seen&flagBits == 0; step++ {
+		for lane, s := range states {
+			s = state(cells[s+state(block[lane*stride+step])].Load())
+			states[lane] = s
+			seen |= s
+		}
+	}
+	return step
+}

@@ -1,0 +1,135 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// View says how a text is read.
+type View uint8
+
+const (
+	// Plain reads the text as sent.
+	Plain View = iota
+	// JSON also reads it with its JSON escapes resolved, whether or not it is
+	// valid JSON. A match in either reading counts.
+	JSON
+)
+
+// Span is a stretch of the text as sent, in byte offsets, without End.
+type Span struct{ Start, End int }
+
+// Scratch is working memory for one goroutine. The zero value is ready, and
+// serves any Set. It keeps no reference to a text and does not grow with one.
+type Scratch struct {
+	progress []progress
+	round    uint64
+	hits     [laneCount][]hit
+}
+
+// limits are a set's allowances: the longest fragment, and bytes of tables.
+type limits struct {
+	fineLength, coarseLength                int
+	fineMemory, coarseMemory, matcherMemory int
+}
+
+// Set is a list of patterns that are looked for together. It is safe for concurrent use.
+type Set struct {
+	patterns []*Pattern
+	// The fine filter has long fragments, so near-misses raise no candidate.
+	// The coarse one has few states, for texts that call for too many of the fine one's.
+	fine          *filter
+	coarse        func() *filter
+	matchers      []atomic.Pointer[matcher]
+	matcherBudget budget
+}
+
+// NewSet returns the set of patterns, which are known from then on by their indexes.
+func NewSet(patterns []*Pattern) *Set {
+	return newSet(patterns, limits{
+		// The more patterns, the more states each place in a long fragment needs.
+		fineLength:    min(max(2400/(len(patterns)+1), 16), 64),
+		coarseLength:  8,
+		fineMemory:    24 << 20,
+		coarseMemory:  12 << 20,
+		matcherMemory: 8 << 20,
+	})
+}
+
+func newSet(patterns []*Pattern, l limits) *Set {
+	patterns = slices.Clone(patterns)
+	return &Set{
+		patterns:      patterns,
+		fine:          newFilter(patterns, l.fineLength, l.fineMemory),
+		coarse:        sync.OnceValue(func() *filter { return newFilter(patterns, l.coarseLength, l.coarseMemory) }),
+		matchers:      make([]atomic.Pointer[matcher], len(patterns)),
+		matcherBudget: budget{limit: l.matcherMemory},
+	}
+}
+
+// Match appends to dst the index of each pattern that matches text, once, in no set order.
+func (s *Set) Match(sc *Scratch, dst []int32, text string, view View) []int32 {
+	search := s.newSearch(sc, text, view)
+	search.matched, search.open = dst, len(s.patterns)
+	s.scan(sc, &search)
+	return search.matched
+}
+
+// Spans appends to dst the non-empty matches of the given patterns, in order,
+// with those that overlap merged. In each reading, a pattern's matches are the
+// successive leftmost ones that do not overlap, with earlier branches preferred.
+//
+// For a few pairs of pattern and text, such as `a.*z|a` and a long run of a,
+// that takes quadratic time. Spans then returns dst and an error.
+func (s *Set) Spans(sc *Scratch, dst []Span, text string, view View, patterns []int32) ([]Span, error) {
+	search := s.newSearch(sc, text, view)
+	search.wantSpans, search.spans, search.open = true, dst[len(dst):], len(patterns)
+	for _, pattern := range patterns {
+		search.progress[pattern] = progress{round: search.round}
+	}
+	s.scan(sc, &search)
+	if search.err != nil {
+		return dst, search.err
+	}
+	return append(dst, mergeSpans(search.spans)...), nil
+}
+
+func (s *Set) newSearch(sc *Scratch, text string, view View) search {
+	if len(sc.progress) < len(s.patterns) {
+		sc.progress = make([]progress, len(s.patterns))
+	}
+	if view == JSON && strings.IndexByte(text, '\\') < 0 {
+		view = Plain
+	}
+	sc.round++
+	return search{set: s, text: text, view: view, progress: sc.progress[:len(s.patterns)], round: sc.round}
+}
+
+func (s *Set) scan(sc *Scratch, search *search) {
+	if !search.sweep(s.fine, sc, true) {
+		search.sweep(s.coarse(), sc, false)
+	}
+}
+
+// sweep runs one filter over the text. Patterns keep the progress that they made under another.
+func (s *search) sweep(f *filter, sc *Scratch, impatient bool) bool {
+	s.reaches = f.reaches
+	for _, pattern := range f.unfiltered {
+		if p := s.openProgress(pattern); p != nil {
+			s.confirm(pattern, p, nil, len(s.text))
+		}
+	}
+	w := sweep{filter: f, search: s, hits: &sc.hits}
+	return w.run(impatient)
+}
+
+// matcher returns the exact matcher of a pattern, which is built when first needed.
+func (s *Set) matcher(pattern int32) *matcher {
+	slot := &s.matchers[pattern]
+	if slot.Load() == nil {
+		slot.CompareAndSwap(nil, newMatcher(s.patterns[pattern].root, &s.matcherBudget))
+	}
+	return slot.Load()
+}
