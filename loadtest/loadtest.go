@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/sluice/sluice/author/cases"
@@ -23,6 +24,10 @@ const (
 	MaxSandboxes = 20_000
 	MaxRate      = 1_000_000
 )
+
+// ballastBytes pads the heap with untouched memory. On a small heap the collector
+// would run dozens of times a second, and its pauses would pass for the server's.
+const ballastBytes = 32 << 20
 
 // Options describe one measurement.
 type Options struct {
@@ -140,5 +145,6 @@ func Drive(ctx context.Context, dial Dialer, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer alarm.close()
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	return drive(ctx, dial, o, alarm.sleep)
 }

@@ -66,8 +66,8 @@ func TestLoad(t *testing.T) {
 
 func TestLoadMistakes(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{wnat: {}}`:                                       "field wnat not found",
-		`{want: {decison: allow}}`:                         "field decison not found",
+		`{expect: {}}`:                                     "field expect not found",
+		`{want: {verdict: allow}}`:                         "field verdict not found",
 		`{want: {decision: permit}}`:                       `allow or deny, not "permit"`,
 		`{want: {decision: allow, decision: deny}}`:        "already defined",
 		`{want: {body: a, body_json: 1}}`:                  "only one of body and body_json",
@@ -93,7 +93,7 @@ func TestLoadMistakes(t *testing.T) {
 }
 
 func TestLoadReportsMistakesTogether(t *testing.T) {
-	_, err := loadText("bundel: x\ncases:\n  - {nmae: a}\n  - {request: {urk: b}}\n")
+	_, err := loadText("bundel: x\ncases:\n  - {title: a}\n  - {request: {urk: b}}\n")
 	if err == nil || strings.Count(err.Error(), "my.cases.yaml:") != 3 {
 		t.Errorf("got %v, want three mistakes", err)
 	}

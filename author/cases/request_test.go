@@ -2,6 +2,7 @@ package cases
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 )
@@ -42,7 +43,7 @@ func TestEvaluation(t *testing.T) {
 	if want := []string{"x-b=1", "x-a=2", "x-b=3"}; !slices.Equal(lines, want) {
 		t.Errorf("headers are %q, want %q", lines, want)
 	}
-	if got.Context.SandboxId != "sandbox" || got.Context.RequestId != "request" || got.Target.Method != "POST" ||
+	if got.Context.SandboxId != "sandbox" || got.Context.RequestId != "request" || got.Target.Method != http.MethodPost ||
 		got.Config.Fields["version"].GetNumberValue() != 3 || string(got.Body) != "hello" {
 		t.Errorf("got %v", got)
 	}

@@ -8,6 +8,8 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -15,13 +17,13 @@ import (
 const (
 	pollInterval = 10 * time.Millisecond
 	stopGrace    = 10 * time.Second
-	keptOutput   = 4 << 10
+	keptOutput   = 2 << 10
 )
 
 // Process is a running server.
 type Process struct {
 	cmd    *exec.Cmd
-	stderr tail
+	stderr excerpt
 	exited chan struct{}
 	err    error // of cmd.Wait, once exited is closed
 }
@@ -45,7 +47,7 @@ func FreeAddr() (string, error) {
 
 // Start runs cmd and returns once addr accepts connections. It fails if the
 // process exits or ctx ends first; after that, only [Process.Stop] ends it. Unless
-// cmd.Stderr is set, errors quote the last of what the process wrote there.
+// cmd.Stderr is set, errors quote what the process wrote there.
 func Start(ctx context.Context, cmd *exec.Cmd, addr string) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	if cmd.Stderr == nil {
@@ -86,10 +88,11 @@ func (p *Process) Stop() error {
 		return p.failure("had already ended")
 	default:
 	}
-	if p.cmd.Process.Signal(syscall.SIGTERM) != nil { // Windows has no such signal
+	if runtime.GOOS == "windows" { // which has no gentler signal
 		p.kill()
 		return nil
 	}
+	_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has ended
 	select {
 	case <-p.exited:
 	case <-time.After(stopGrace):
@@ -116,11 +119,15 @@ func (p *Process) failure(what string) error {
 	return err
 }
 
-// tail keeps the last of what is written to it.
-type tail []byte
+// excerpt keeps both ends of what is written to it: a crash is explained at the
+// start of a long trace, and a failure at the end of a long log.
+type excerpt []byte
 
-func (t *tail) Write(text []byte) (int, error) {
-	*t = append(*t, text...)
-	*t = (*t)[max(len(*t)-keptOutput, 0):]
+func (e *excerpt) Write(text []byte) (int, error) {
+	const gap = "\n…\n"
+	*e = append(*e, text...)
+	if all := *e; len(all) > 2*keptOutput+len(gap) {
+		*e = slices.Concat(all[:keptOutput], []byte(gap), all[len(all)-keptOutput:])
+	}
 	return len(text), nil
 }
