@@ -154,7 +154,9 @@ func (c *contents) addPolicy(kind string, top *yamldoc.Mapping) {
 
 func (c *contents) retain(kind string, name Field[string], root yamldoc.Node) {
 	c.documents.Retained = append(c.documents.Retained, Retained{
-		Document: Document{Name: name.Value, Position: name.Position, Faulty: name.Faulty},
+		Name:     name.Value,
+		Position: name.Position,
+		Faulty:   name.Faulty,
 		Kind:     kind,
 		Node:     root.YAML(),
 	})

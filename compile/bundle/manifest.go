@@ -109,10 +109,10 @@ func (f *folder) findManifest() (member, error) {
 	case 1:
 		return found, nil
 	case 0:
-		return member{}, new(Rejection).add(SignatureInvalid, at, "the directory has no readable manifest at its top level",
+		return member{}, reject(SignatureInvalid, at, "the directory has no readable manifest at its top level",
 			"sign the bundle, name its file of kind PolicyBundle, or load it as unsigned")
 	default:
-		return member{}, new(Rejection).add(ParseFailed, at, "the directory has several manifests: "+strings.Join(names, ", "),
+		return member{}, reject(ParseFailed, at, "the directory has several manifests: "+strings.Join(names, ", "),
 			"name the one to load")
 	}
 }

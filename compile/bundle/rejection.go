@@ -46,7 +46,13 @@ func (r *Rejection) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func (r *Rejection) add(code Code, at Position, message, hint string) *Rejection {
+func (r *Rejection) add(code Code, at Position, message, hint string) {
 	r.Reasons = append(r.Reasons, Reason{code, yamldoc.Problem{Position: at, Message: message, Hint: hint}})
-	return r
+}
+
+// reject returns the error for a check that ends verification at once.
+func reject(code Code, at Position, message, hint string) error {
+	rejection := &Rejection{}
+	rejection.add(code, at, message, hint)
+	return rejection
 }

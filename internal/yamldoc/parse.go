@@ -98,7 +98,7 @@ func (f *file) withinBounds(n, alias *yaml.Node, depth int) bool {
 	if alias != nil {
 		if f.aliasBudget -= nodeOverhead + len(n.Value); f.aliasBudget < 0 {
 			f.problems.Add(f.position(alias), "aliases expand to far more than the size of the file",
-				"use fewer aliases, or write the values out")
+				"use fewer aliases, and check that none refers to a value that contains it")
 			return false
 		}
 	}

@@ -1,0 +1,171 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxFindings   = 32
+	maxEdits      = 64
+	maxElements   = 100 // of an array in an extension
+	maxConfidence = 100
+)
+
+var severities = [...]string{"low", "medium", "high", "critical"}
+
+func (e *encoder) activation(origin string, policy Policy) {
+	e.envelope(origin, policy, time.Now(), "")
+	e.raw(`,"event_type":"policy_activation","outcome":"success","reason_code":"policy.bundle_activated"}` + "\n")
+}
+
+func (e *encoder) authorization(origin string, r *Authorization) {
+	e.envelope(origin, r.Policy, r.Time, r.CorrelationID)
+	e.optionalID(`,"session_id":`, r.SessionID)
+	e.optionalID(`,"user_id":`, r.UserID)
+	e.optionalID(`,"agent_id":`, r.AgentID)
+	e.identifier(`,"event_type":"authorization","resource":{"type":`, r.ResourceType, nameProfile)
+	e.identifier(`,"id":`, r.ResourceID, idProfile)
+	e.dotted(`},"verb":`, r.Verb)
+	e.randomID(`,"decision_id":"dec_`)
+	e.decision(r)
+	hasVerdict := r.Verdict == "allow" || r.Verdict == "warn" || r.Verdict == "escalate"
+	if hasVerdict {
+		e.quoted(`,"verdict":`, r.Verdict)
+	}
+	if len(r.Findings) > 0 {
+		e.findings(r.Findings, hasVerdict)
+	}
+	e.effects(&r.Effects)
+	e.extension(r)
+	e.raw("}\n")
+}
+
+func (e *encoder) decision(r *Authorization) {
+	if r.Allowed {
+		e.dotted(`,"decision":"allow","reason_code":`, r.ReasonCode)
+		return
+	}
+	e.raw(`,"decision":"deny","reason_code":`)
+	start := len(e.buf)
+	e.dotted("", r.ReasonCode)
+	code := e.buf[start:]
+	e.raw(`,"error":{"code":`)
+	e.buf = append(e.buf, code...)
+	e.text(`,"message":`, cmp.Or(r.ErrorMessage, "no rejection detail recorded"), messageLimit)
+	e.raw(`,"retryable":false}`)
+}
+
+// findings writes the most severe in their own order; of equals, the earliest.
+func (e *encoder) findings(findings []Finding, hasVerdict bool) {
+	// The schema forbids saying the verdict twice.
+	repeatsVerdict := func(f Finding) bool { return hasVerdict && f.Kind == "policy_verdict" }
+	rank := func(f Finding) int { return max(slices.Index(severities[:], f.Severity), 0) }
+
+	var quota [len(severities)]int
+	for _, f := range findings {
+		if !repeatsVerdict(f) {
+			quota[rank(f)]++
+		}
+	}
+	for room, i := maxFindings, len(quota)-1; i >= 0; i-- {
+		quota[i] = min(quota[i], room)
+		room -= quota[i]
+	}
+
+	list := e.open(`,"findings":`)
+	for _, f := range findings {
+		severity := rank(f)
+		if repeatsVerdict(f) || quota[severity] == 0 {
+			continue
+		}
+		quota[severity]--
+		e.text(`,{"kind":`, f.Kind, labelLimit)
+		e.text(`,"label":`, f.Label, labelLimit)
+		e.quoted(`,"severity":`, severities[severity])
+		if f.HasConfidence {
+			e.uint(`,"confidence":`, uint64(min(f.Confidence, maxConfidence)))
+		}
+		e.raw("}")
+	}
+	e.close(list, "[]")
+}
+
+func (e *encoder) effects(effects *Effects) {
+	if !effects.PayloadReplaced && len(effects.Patches)+len(effects.Headers) == 0 {
+		return
+	}
+	object := e.open(`,"effects":`)
+	if effects.PayloadReplaced {
+		e.raw(`,"payload_replaced":true`)
+	} else if len(effects.Patches) > 0 {
+		e.patches(effects.Patches)
+	}
+	list := e.open(`,"header_mutations":`)
+	for _, h := range first(effects.Headers, maxEdits) {
+		if h.Action == "set" || h.Action == "add" || h.Action == "remove" {
+			e.text(`,{"name":`, cmp.Or(h.Name, unspecified), labelLimit)
+			e.quoted(`,"action":`, h.Action)
+			e.raw("}")
+		}
+	}
+	e.close(list, "[]")
+	e.close(object, "{}")
+}
+
+func (e *encoder) patches(patches []Patch) {
+	e.uint(`,"patch_count":`, uint64(len(patches)))
+	list := e.open(`,"patches":`)
+	for _, p := range first(patches, maxEdits) {
+		if p.Op == "add" || p.Op == "replace" || p.Op == "remove" {
+			e.text(`,{"path":`, p.Path, labelLimit)
+			e.quoted(`,"op":`, p.Op)
+			e.raw("}")
+		}
+	}
+	e.close(list, "[]")
+}
+
+func (e *encoder) extension(r *Authorization) {
+	extensions := e.open(`,"extensions":`)
+	object := e.open(`,"x_sluice":`)
+	path, _, _ := strings.Cut(head(r.Path), "?")
+	e.detail(`,"tool":`, r.Tool)
+	e.detail(`,"method":`, r.Method)
+	e.detail(`,"path":`, path)
+	if r.Run != (Run{}) {
+		e.run(&r.Run)
+	}
+	e.detail(`,"sandbox_name":`, r.SandboxName)
+	e.detail(`,"workspace":`, r.Workspace)
+	list := e.open(`,"statements":`)
+	for _, label := range first(r.Statements, maxElements) {
+		e.detail(",", label)
+	}
+	e.close(list, "[]")
+	if r.Duration > 0 {
+		e.uint(`,"duration_us":`, uint64((r.Duration-1)/time.Microsecond+1))
+	}
+	if r.Count > 0 {
+		e.uint(`,"count":`, r.Count)
+	}
+	e.close(object, "{}")
+	e.close(extensions, "{}")
+}
+
+func (e *encoder) run(run *Run) {
+	object := e.open(`,"run":`)
+	e.detail(`,"namespace":`, run.Namespace)
+	e.detail(`,"agent":`, run.Agent)
+	if run.Version != 0 {
+		e.raw(`,"version":`)
+		e.buf = strconv.AppendInt(e.buf, run.Version, 10)
+	}
+	e.detail(`,"act":`, run.Act)
+	e.close(object, "{}")
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
