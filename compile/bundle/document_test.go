@@ -148,7 +148,7 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{"language: cedar", "language: rego", "use one of cedar"},
 		{"language: cedar", "language: cedar\n  role: Control", `did you mean "control"?`},
 		{"language: cedar", "language: cedar\n  role:", `"role" has no value`},
-		{"definition:", "definitin:", `did you mean "definition"?`},
+		{"definition:", "Definition:", `did you mean "definition"?`},
 		{"limit: 3.0", "limit: 3.5", "5:17: \"limit\" must be a whole number"},
 		{"limit: 3.0", "limit: [null]", "5:18: data cannot hold null"},
 		{"807]", "808]", "out of range"},

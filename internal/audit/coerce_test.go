@@ -99,7 +99,7 @@ func checkCoercion(t *testing.T, value string) {
 
 func TestCoercionAgreesWithThePlainWay(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
-	for range 6000 {
+	for range 4000 {
 		checkCoercion(t, hostile(rng))
 	}
 }

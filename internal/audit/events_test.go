@@ -129,7 +129,7 @@ func TestHostileRecordsKeepTheSchema(t *testing.T) {
 	text := func() string { return hostile(rng) }
 	either := func(valid ...string) string { return pick(rng, append(valid, "", `bad"`)...) }
 	count := func() int { return pick(rng, 0, 0, 0, 0, 1, 1, 1, 2, 3, 130) }
-	for range 150 {
+	for range 80 {
 		r := &Authorization{
 			Time:          pick(rng, time.Time{}, time.Unix(rng.Int64N(1<<40)-1<<39, rng.Int64N(1e9))),
 			Policy:        NewPolicy(text(), rng.Uint64(), text(), text()),

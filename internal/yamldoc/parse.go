@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -108,27 +107,4 @@ func (f *file) withinBounds(n, alias *yaml.Node, depth int) bool {
 		}
 	}
 	return true
-}
-
-func (f *file) reportSyntax(err error) {
-	at, message := Position{File: f.name}, err.Error()
-	hint := `check the indentation, and quote any value that holds ": " or " #" or starts with punctuation`
-	if cause, ok := errors.AsType[*yaml.LoadError](err); ok {
-		at.Line, at.Column, message = cause.Mark.Line, cause.Mark.Column, cause.Message
-		if cause.ContextMsg != "" && cause.ContextMark.Line != 0 && cause.ContextMark.Line != at.Line {
-			message += fmt.Sprintf(" %s that starts on line %d", cause.ContextMsg, cause.ContextMark.Line)
-		}
-		switch {
-		case cause.Stage == yaml.ReaderStage:
-			at.Line, at.Column = 1+bytes.Count(f.data[:min(cause.Mark.Index, len(f.data))], []byte("\n")), 1
-			hint = "save the file as UTF-8 text, without control characters"
-		case strings.Contains(message, "tab character"):
-			hint = "indent with spaces, not tabs"
-		case strings.Contains(message, "escape"):
-			hint = "put text that holds backslashes in single quotes"
-		case strings.Contains(message, "anchor"):
-			hint = "define an anchor earlier in the same document, or quote a value that starts with * or &"
-		}
-	}
-	f.problems.Add(at, "invalid YAML: "+message, hint)
 }

@@ -44,7 +44,7 @@ func (s Source) At(line, column int) Position {
 	if s.style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
 		start++
 	}
-	if line == 1 && strings.HasPrefix(skipRunes(s.fileLine(at.Line), start), s.Value) {
+	if line == 1 && strings.HasPrefix(skipRunes(lineAt(s.lines(), at.Line), start), s.Value) {
 		at.Column = start + column
 	}
 	return at
@@ -54,12 +54,12 @@ func (s Source) At(line, column int) Position {
 // what the block's first line of text lost on the way from the file.
 func (s Source) indent() int {
 	text := strings.TrimLeft(s.Value, "\n")
-	written := s.fileLine(s.Position.Line + 1 + len(s.Value) - len(text))
+	written := lineAt(s.lines(), s.Position.Line+1+len(s.Value)-len(text))
 	return max(leadingSpaces(written)-leadingSpaces(text), 0)
 }
 
-func (s Source) fileLine(number int) string {
-	if lines := s.lines(); number <= len(lines) {
+func lineAt(lines []string, number int) string {
+	if 1 <= number && number <= len(lines) {
 		return lines[number-1]
 	}
 	return ""

@@ -124,11 +124,14 @@ func TestUnreadableFiles(t *testing.T) {
 		"a: &a [*a]":     "f:1:4: nested more than",
 		"a: &a {<<: *a}": "a value that contains it",
 		strings.Repeat("[", 200) + strings.Repeat("]", 200): "nested more than",
-		"a: b\n\tc: d":      "hint: indent with spaces",
-		"a: b\n# caf\xe9\n": "f:2:1: invalid YAML",
-		`a: "\d+"`:          "single quotes",
-		"a: *.example.org":  "quote",
-		"a: 'x\n\n":         "starts on line 1",
+		"a:\n\tb: c":         "hint: indent with spaces",
+		"```yaml\na: b\n```": "Markdown",
+		"a:\u00a0b\nc: d":    "no-break space",
+		"a: b\n\tc: d":       "hint: indent with spaces",
+		"a: b\n# caf\xe9\n":  "f:2:1: invalid YAML",
+		`a: "\d+"`:           "single quotes",
+		"a: *.example.org":   "quote",
+		"a: 'x\n\n":          "starts on line 1",
 	} {
 		var problems Problems
 		roots := slices.Collect(Documents("f", []byte(text), &problems))
