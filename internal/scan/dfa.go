@@ -39,6 +39,10 @@ type config struct {
 	patterns []int32 // those that the filter accepts here
 }
 
+func (c *config) clone() *config {
+	return &config{c.flags, c.context, slices.Clone(c.threads), slices.Clone(c.patterns)}
+}
+
 func (c *config) appendKey(key []byte) []byte {
 	key = binary.LittleEndian.AppendUint32(key, uint32(c.flags)|c.context)
 	key = binary.AppendUvarint(key, uint64(len(c.threads)))
@@ -64,10 +68,11 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // changes once, atomically, after the row that it leads to is complete. A full
 // table is replaced, and readers move over when they next need a new transition.
 type table struct {
-	width   state
-	cells   []atomic.Uint32
-	configs []*config
-	states  map[string]state // by config key; guarded by the budget's lock
+	width    state
+	cells    []atomic.Uint32
+	configs  []*config
+	states   map[string]state // by config key; guarded by the budget's lock
+	detached bool             // see dfa.detach
 }
 
 func (t *table) next(s state, symbol int) state { return state(t.cells[int(s.row())+symbol].Load()) }
@@ -77,7 +82,7 @@ func (t *table) config(s state) *config { return t.configs[s.row()/t.width] }
 // add gives c the next free row.
 func (t *table) add(c *config, key []byte) state {
 	row := state(len(t.states)) * t.width
-	t.configs[len(t.states)] = &config{c.flags, c.context, slices.Clone(c.threads), slices.Clone(c.patterns)}
+	t.configs[len(t.states)] = c.clone()
 	t.states[string(key)] = row | c.flags
 	for i := range t.width {
 		t.cells[row+i].Store(uint32(row | unknown))
@@ -139,6 +144,10 @@ func (d *dfa) learn(t *table, s state, symbol int) (*table, state) {
 	defer workspaces.Put(w)
 	w.next = config{threads: w.next.threads[:0], patterns: w.next.patterns[:0]}
 	d.successor(w, t.config(s), symbol)
+	if t.detached {
+		*t.configs[0], w.next = w.next, *t.configs[0]
+		return t, origin | t.configs[0].flags
+	}
 	w.key = w.next.appendKey(w.key[:0])
 
 	d.budget.mu.Lock()
@@ -148,6 +157,14 @@ func (d *dfa) learn(t *table, s state, symbol int) (*table, state) {
 		t.cells[int(s.row())+symbol].Store(uint32(next))
 	}
 	return live, next
+}
+
+// detach returns a private table in which s is the only state, to be overwritten
+// at each step. That is much cheaper than storing states that will not recur.
+func (d *dfa) detach(t *table, s state) (*table, state) {
+	private := d.newTable(1, map[string]state{})
+	private.detached = true
+	return private, private.add(t.config(s), nil)
 }
 
 // intern finds or makes the state for c. The caller holds the budget's lock.
@@ -192,5 +209,5 @@ func (d *dfa) grow(old *table, rows int) *table {
 }
 
 func (d *dfa) newTable(rows int, states map[string]state) *table {
-	return &table{state(d.width), make([]atomic.Uint32, rows*d.width), make([]*config, rows), states}
+	return &table{width: state(d.width), cells: make([]atomic.Uint32, rows*d.width), configs: make([]*config, rows), states: states}
 }

@@ -18,5 +18,7 @@
 //     (search.go, matcher.go, reader.go).
 //
 // Both are deterministic automata, built as texts call for their states in
-// tables that goroutines share and read without a lock (dfa.go).
+// tables that goroutines share and read without a lock (dfa.go). A text that
+// keeps calling for new states is passed to a coarser filter (credit.go), and
+// matchers stop storing states for it.
 package scan

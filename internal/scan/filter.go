@@ -2,7 +2,7 @@ package scan
 
 import (
 	"slices"
-	"unicode/utf8"
+	"sync"
 
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
@@ -20,16 +20,17 @@ type filter struct {
 	dfa
 	program    program
 	reaches    []*reach // by pattern
-	unfiltered []int32  // patterns without a fragment
+	openings   sync.Map
+	unfiltered []int32 // patterns whose best fragment would raise candidates everywhere
 }
 
-func newFilter(patterns []*Pattern, maxLength, memory int) *filter {
+func newFilter(patterns []*Pattern, s shape, memory int) *filter {
 	f := &filter{reaches: make([]*reach, len(patterns))}
 	f.dfa = dfa{successor: f.readByte, width: filterWidth, budget: &budget{limit: memory}}
 	tree := newPrefixTree(&f.program)
 	for i, p := range patterns {
 		var chosen fragment
-		if chosen, f.reaches[i] = chooseFragment(p.root, maxLength); chosen.rarity == 0 {
+		if chosen, f.reaches[i] = chooseFragment(p.root, s); chosen.rarity < everywhere {
 			f.unfiltered = append(f.unfiltered, int32(i))
 		} else {
 			tree.insert(chosen.node, int32(i))
@@ -40,19 +41,43 @@ func newFilter(patterns []*Pattern, maxLength, memory int) *filter {
 
 // readByte works out the config that follows from on reading a byte or endOfText.
 func (f *filter) readByte(w *workspace, from *config, symbol int) {
-	behind, next := trailOf(from.context), &w.next
-	w.closure.begin(&f.program, behind.mayHoldBefore(symbol))
-	f.advanceThread(w, threadAt(f.program.start), symbol)
+	o, next := f.opening(w, from.context, symbol), &w.next
+	next.context = o.context
+	next.threads = append(next.threads[:0], o.threads...)
+	next.patterns = append(next.patterns[:0], o.patterns...)
+	w.closure.begin(&f.program, o.holds)
 	for _, t := range from.threads {
 		f.advanceThread(w, t, symbol)
 	}
 	slices.Sort(next.threads)
 	slices.Sort(next.patterns)
-	next.threads = slices.Compact(next.threads)
-	next.context = behind.after(byte(symbol), f.program.looks).context()
+	next.threads, next.patterns = slices.Compact(next.threads), slices.Compact(next.patterns)
 	if len(next.patterns) > 0 {
 		next.flags = accepts
 	}
+}
+
+// An opening is the part of a transition that does not depend on the threads
+// under way: mainly, the fragments that begin with the symbol. It is most of
+// the work in a large set, and there are few enough to keep them all.
+type opening struct {
+	*config
+	holds syntax.Look
+}
+
+func (f *filter) opening(w *workspace, context uint32, symbol int) *opening {
+	key := context*filterWidth + uint32(symbol)
+	if known, ok := f.openings.Load(key); ok {
+		return known.(*opening)
+	}
+	behind := trailOf(context)
+	holds := behind.mayHoldBefore(symbol)
+	w.closure.begin(&f.program, holds)
+	f.advanceThread(w, threadAt(f.program.start), symbol)
+	w.next.context = behind.after(byte(symbol), f.program.looks).context()
+	o := &opening{w.next.clone(), holds}
+	f.openings.Store(key, o)
+	return o
 }
 
 func (f *filter) advanceThread(w *workspace, t thread, symbol int) {
@@ -70,67 +95,4 @@ func (f *filter) advanceThread(w *workspace, t thread, symbol int) {
 			s.begin(pc, byte(symbol))
 		}
 	}
-}
-
-// kinds is a set of [syntax.Kind].
-type kinds uint8
-
-const (
-	atEdge       kinds = 1 << syntax.Edge
-	anyCharacter       = (1<<(syntax.Other+1) - 1) &^ atEdge
-	beyondASCII  kinds = 1<<syntax.UnicodeWord | 1<<syntax.Other
-)
-
-// A trail is what the filter remembers of the bytes behind it, to judge assertions.
-type trail struct {
-	last    kinds // what the last character is, in one reading or another
-	escaped uint8 // the bytes so far of what may be an unfinished escape
-}
-
-// The origin's context is zero, and stands for the edge.
-func trailOf(context uint32) trail { return trail{kinds(context) ^ atEdge, uint8(context >> 8)} }
-
-func (t trail) context() uint32 { return uint32(t.last^atEdge) | uint32(t.escaped)<<8 }
-
-// mayHoldBefore returns the assertions that hold between t and symbol in some reading.
-func (t trail) mayHoldBefore(symbol int) (holds syntax.Look) {
-	var ahead kinds
-	switch {
-	case symbol == endOfText:
-		ahead = atEdge
-	case symbol == '\\':
-		ahead = anyCharacter
-	case symbol >= utf8.RuneSelf:
-		ahead = beyondASCII
-	default:
-		ahead = 1 << (^syntax.Look(0)).KindOf(rune(symbol))
-	}
-	for before := range syntax.Other + 1 {
-		for after := range syntax.Other + 1 {
-			if t.last>>before&1 != 0 && ahead>>after&1 != 0 {
-				holds |= syntax.Between(before, after)
-			}
-		}
-	}
-	return holds
-}
-
-// after returns the trail that b leaves, keeping no more than looks can tell apart.
-func (t trail) after(b byte, looks syntax.Look) trail {
-	if b >= utf8.RuneSelf {
-		return trail{last: beyondASCII}
-	}
-	next := trail{last: 1 << looks.KindOf(rune(b))}
-	switch {
-	case looks&^(syntax.TextStart|syntax.TextEnd) == 0:
-	case b == '\\':
-		next.escaped = 1
-	case t.escaped == 1 && shortEscapes[b] != 0:
-		next.last |= 1 << looks.KindOf(rune(shortEscapes[b]))
-	case int(t.escaped) == hexEscapeLen-1:
-		next.last = anyCharacter
-	case t.escaped == 1 && b == 'u', t.escaped > 1 && hexDigit(b) >= 0:
-		next.escaped = t.escaped + 1
-	}
-	return next
 }

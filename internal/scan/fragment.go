@@ -20,19 +20,32 @@ type fragment struct {
 	rarity int          // see classRarity
 }
 
+// A shape says which fragments a filter takes.
+type shape struct {
+	maxLength int
+	// frugal spares states at the cost of false candidates: no loops, and no
+	// common classes at the end of a fragment that is rare without them. Those
+	// cost the most, as any other fragment can begin among their characters.
+	frugal bool
+}
+
+func (s shape) admits(f fragment) bool {
+	return f.node != nil && f.length <= s.maxLength && (!s.frugal || f.node.MaxLen != syntax.Unbounded)
+}
+
 // A reach bounds the text from a match's start to the end of its fragment.
 type reach struct {
 	length      int
 	ascii       [utf8.RuneSelf]bool
 	beyondASCII bool
+	mayBeEmpty  bool // the fragment, and so perhaps that text
 }
 
-// chooseFragment returns the rarest fragment of n within maxLength. A rarity
-// of zero means that n has none worth looking for.
-func chooseFragment(n *syntax.Node, maxLength int) (fragment, *reach) {
+// chooseFragment returns the rarest fragment of n of shape s. It may be empty.
+func chooseFragment(n *syntax.Node, s shape) (fragment, *reach) {
 	parts := flatten(nil, n)
-	best, end := bestFragment(parts, maxLength)
-	r := new(reach)
+	best, end := bestFragment(parts, s)
+	r := &reach{mayBeEmpty: best.node.MinLen == 0}
 	for _, part := range parts[:end] {
 		r.include(part)
 	}
@@ -60,13 +73,13 @@ func flatten(parts []*syntax.Node, n *syntax.Node) []*syntax.Node {
 }
 
 // bestFragment slides a window over parts, and returns the rarest that it saw and where that ends.
-func bestFragment(parts []*syntax.Node, maxLength int) (best fragment, end int) {
+func bestFragment(parts []*syntax.Node, s shape) (best fragment, end int) {
 	loose := make([]fragment, len(parts))
 	var window, bestWindow fragment
 	var first, bestFirst, bestEnd int
 	for i, part := range parts {
-		if loose[i] = loosen(part); loose[i].node == nil || loose[i].length > maxLength {
-			if inner := fragmentOfBranches(part, maxLength); inner.rarity > best.rarity {
+		if loose[i] = loosen(part); !s.admits(loose[i]) {
+			if inner := fragmentOfBranches(part, s); inner.rarity > best.rarity {
 				best, end = inner, i+1
 			}
 			window, first = fragment{}, i+1
@@ -74,7 +87,7 @@ func bestFragment(parts []*syntax.Node, maxLength int) (best fragment, end int) 
 		}
 		window.length += loose[i].length
 		window.rarity += loose[i].rarity
-		for ; first <= i && (window.length > maxLength || loose[first].rarity == 0); first++ {
+		for ; first <= i && (window.length > s.maxLength || loose[first].rarity == 0); first++ {
 			window.length -= loose[first].length
 			window.rarity -= loose[first].rarity
 		}
@@ -85,17 +98,21 @@ func bestFragment(parts []*syntax.Node, maxLength int) (best fragment, end int) 
 	if best.rarity > bestWindow.rarity {
 		return best, end
 	}
+	for s.frugal && bestWindow.rarity >= rareEnough && loose[bestEnd-1].rarity < common {
+		bestEnd--
+		bestWindow.rarity -= loose[bestEnd].rarity
+	}
 	return join(syntax.OpConcat, loose[bestFirst:bestEnd]), bestEnd
 }
 
 // fragmentOfBranches serves a choice that does not fit as a whole, with a fragment of each branch.
-func fragmentOfBranches(n *syntax.Node, maxLength int) fragment {
+func fragmentOfBranches(n *syntax.Node, s shape) fragment {
 	if n.Op != syntax.OpAlternate {
 		return fragment{}
 	}
 	branches := make([]fragment, len(n.Subs))
 	for i, sub := range n.Subs {
-		branches[i], _ = bestFragment(flatten(nil, sub), maxLength)
+		branches[i], _ = bestFragment(flatten(nil, sub), s)
 	}
 	return join(syntax.OpAlternate, branches)
 }
@@ -163,7 +180,12 @@ func join(op syntax.Op, subs []fragment) fragment {
 }
 
 // Rarity is counted in eighths of a bit: each bit halves the places that match.
-const rarityPerBit = 8
+const (
+	rarityPerBit = 8
+	everywhere   = 3 * rarityPerBit / 2
+	common       = 3 * rarityPerBit
+	rareEnough   = 16 * rarityPerBit
+)
 
 func classRarity(class syntax.Class) int {
 	return 1 + int(-rarityPerBit*math.Log2(min(max(frequency(class), 0.001), 1)))

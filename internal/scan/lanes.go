@@ -1,10 +1,21 @@
 package scan
 
+import "math"
+
 // laneCount is how many stretches of a text are run side by side. Each step of
 // an automaton waits for the load before it; the other lanes fill that wait.
 const laneCount = 8
 
 type laneStates [laneCount]state
+
+// flagged returns a bit for each lane whose state has a flag. It does not
+// branch, as which lane that is cannot be predicted.
+func (states *laneStates) flagged() (lanes uint8) {
+	for lane, s := range states {
+		lanes |= uint8((uint64(s&flagBits)+math.MaxUint32)>>32) << lane
+	}
+	return lanes
+}
 
 // advanceLanesPortable runs the filter over laneCount equal stretches of block,
 // from the given step of each. It stops after a step that gives any lane a

@@ -83,7 +83,7 @@ func (p *program) advanceThreads(w *workspace, from *config, r rune, kind syntax
 func (p *program) advanceThread(w *workspace, t thread, r rune) bool {
 	for _, in := range w.closure.from(t.pc()) {
 		if in.op == opRead {
-			if in.class.Contains(r) {
+			if in.takes(r) {
 				w.next.threads = append(w.next.threads, threadAt(in.next)|t&late)
 			}
 			continue
@@ -107,16 +107,20 @@ type finding struct {
 	stop int // where reading stopped; with nothing found, no match starts before it
 }
 
-// find looks for the first match from boundary i on. It gives up once it is
-// past limit with no match under way. With anyMatch, it stops at the first sign of one.
-func (m *matcher) find(in reader, i, limit int, anyMatch bool) (f finding) {
+// find looks for the first match from boundary i on, and gives up once it is
+// past lastStart with no match under way. Unless the search wants spans, the
+// first sign of a match will do.
+func (m *matcher) find(search *search, in reader, i, lastStart int) (f finding) {
 	r, _ := in.before(i)
 	t, s := m.forward.step(m.forward.table(), origin, m.alphabet.symbol(r))
 	f.Start = i
 	for {
 		i, s = m.skim(t, s, in.text, i)
 		r, end := in.after(i)
-		t, s = m.forward.step(t, s, m.alphabet.symbol(r))
+		symbol := m.alphabet.symbol(r)
+		if s = t.next(s, symbol); s&unknown != 0 {
+			t, s = search.learn(m.forward, t, s, symbol)
+		}
 		if s&accepts != 0 {
 			f.found, f.exactStart, f.End = true, s&fromIdle != 0, i
 		}
@@ -124,7 +128,7 @@ func (m *matcher) find(in reader, i, limit int, anyMatch bool) (f finding) {
 		case r == noRune:
 			f.stop = i + 1
 			return f
-		case f.found && anyMatch, s&idle != 0 && (f.found || i > limit):
+		case f.found && !search.wantSpans, s&idle != 0 && (f.found || i > lastStart):
 			f.stop = i
 			return f
 		case s&idle != 0:
@@ -148,7 +152,7 @@ func (m *matcher) skim(t *table, s state, text string, i int) (int, state) {
 }
 
 // startOf returns where the match that f found starts.
-func (m *matcher) startOf(in reader, f finding) int {
+func (m *matcher) startOf(search *search, in reader, f finding) int {
 	if f.exactStart {
 		return f.Start
 	}
@@ -158,7 +162,11 @@ func (m *matcher) startOf(in reader, f finding) int {
 	start := f.End
 	for i := f.End; ; {
 		r, previous := in.before(i)
-		if t, s = d.step(t, s, m.alphabet.symbol(r)); s&accepts != 0 {
+		symbol := m.alphabet.symbol(r)
+		if s = t.next(s, symbol); s&unknown != 0 {
+			t, s = search.learn(d, t, s, symbol)
+		}
+		if s&accepts != 0 {
 			start = i
 		}
 		if i == f.Start || s&idle != 0 {

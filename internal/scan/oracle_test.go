@@ -144,7 +144,7 @@ func (b *backtracker) kind(i int) syntax.Kind {
 	if i < 0 || i == len(b.runes) {
 		return syntax.Edge
 	}
-	return (^syntax.Look(0)).KindOf(b.runes[i])
+	return syntax.AllLooks.KindOf(b.runes[i])
 }
 
 // allMatches returns the successive matches of p, empty ones included.

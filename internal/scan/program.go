@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
@@ -20,6 +21,23 @@ type instruction struct {
 	look        syntax.Look
 	next, other int32
 	class       syntax.Class
+	ascii       [2]uint64 // the same class's ASCII part, as bits
+}
+
+func read(class syntax.Class, next int32) instruction {
+	in := instruction{op: opRead, class: class, next: next}
+	for r := range class.ASCII {
+		in.ascii[r/64] |= 1 << (r % 64)
+	}
+	return in
+}
+
+// takes reports whether a read accepts r.
+func (in *instruction) takes(r rune) bool {
+	if c := uint32(r); c < utf8.RuneSelf {
+		return in.ascii[c/64]>>(c%64)&1 != 0
+	}
+	return in.class.Contains(r)
 }
 
 // A program is a nondeterministic automaton over characters.
@@ -45,7 +63,7 @@ func (p *program) emit(in instruction) int32 {
 func (p *program) compile(n *syntax.Node, next int32) int32 {
 	switch n.Op {
 	case syntax.OpClass:
-		return p.emit(instruction{op: opRead, class: n.Class, next: next})
+		return p.emit(read(n.Class, next))
 	case syntax.OpLook:
 		p.looks |= n.Look
 		return p.emit(instruction{op: opAssert, look: n.Look, next: next})

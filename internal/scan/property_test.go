@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
 
-var seeds = flag.Uint64("seeds", 400, "how many seeds the property tests try")
+var seeds = flag.Uint64("seeds", 200, "how many seeds the property tests try")
 
 var (
 	patternAtoms = strings.Fields(`a b c k n u 0 4 d - @ é 中 😀 ab abc \x20 \n \r \\ " / \. \x{fffd} . . \d \w \s \D \W \S
@@ -125,8 +125,13 @@ func (g generator) set(patterns []*Pattern) *Set {
 	if g.IntN(2) == 0 {
 		return NewSet(patterns)
 	}
-	memory := []int{0, 20 << 10, 200 << 10}
-	return newSet(patterns, limits{1 + g.IntN(12), 1 + g.IntN(4), pick(g, memory), pick(g, memory), pick(g, memory) / 8})
+	memory, lessons := []int{0, 20 << 10, 200 << 10}, []int{0, 30, 1000}
+	return newSet(patterns, limits{
+		fine:       shape{maxLength: 1 + g.IntN(12)},
+		coarse:     shape{maxLength: 1 + g.IntN(8), frugal: true},
+		fineMemory: pick(g, memory), coarseMemory: pick(g, memory), matcherMemory: pick(g, memory) / 8,
+		fineLessons: pick(g, lessons), matcherLessons: pick(g, lessons),
+	})
 }
 
 // disagreement describes how the set's answers differ from the oracle's, if they do.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // To find where a match ends, a matcher may read past it, and the next search
@@ -33,12 +34,18 @@ type search struct {
 	round    uint64
 	open     int // patterns not closed
 
+	confirmations int // of candidates, right or wrong
+	lessons       int // transitions worked out by matchers
+
 	matched []int32
 
 	wantSpans bool
 	spans     []Span
 	err       error
 }
+
+// release lets go of the text, the set and the caller's slices.
+func (s *search) release() { *s = search{} }
 
 func (s *search) finished() bool { return s.open == 0 || s.err != nil }
 
@@ -64,50 +71,79 @@ func (s *search) openProgress(pattern int32) *progress {
 	return p
 }
 
-// confirm deals with every match of pattern that starts at or before end.
+// confirm deals with every match of pattern that the candidate at end may be part of.
 // Without a reach, it skips no text on the way.
 func (s *search) confirm(pattern int32, p *progress, r *reach, end int) {
-	m := s.set.matcher(pattern)
+	inStep := p.resume[Plain] == p.resume[JSON]
 	// The resolved reading goes first: its lines are shorter.
-	for reading := int(s.view); reading >= 0 && !p.closed; reading-- {
-		in, from := reader{s.text, View(reading) == JSON}, p.resume[reading]
-		if from > end {
-			continue
-		}
-		if r != nil {
-			from = r.earliestStart(in, in.align(end, from), from)
-		}
-		if s.wantSpans {
-			p.resume[reading] = s.collect(m, p, in, from, end)
-		} else if f := m.find(in, from, end, true); f.found {
-			s.matched = append(s.matched, pattern)
-			p.closed = true
-			s.open--
-		} else {
-			p.resume[reading] = f.stop
+	if s.view == JSON {
+		read := s.confirmIn(JSON, pattern, p, r, end)
+		if p.closed || inStep && s.readsAlike(read) {
+			p.resume[Plain] = p.resume[JSON]
+			return
 		}
 	}
+	s.confirmIn(Plain, pattern, p, r, end)
 }
 
-// collect adds the matches that start between from and end, and returns where to resume.
-func (s *search) collect(m *matcher, p *progress, in reader, from, end int) int {
-	for from <= end && s.err == nil {
-		f := m.find(in, from, end, false)
-		if !f.found {
-			return f.stop
-		}
-		if p.rereads += f.stop - f.End; (p.rereads-freeRereads)/rereadFactor > len(s.text) {
-			s.err = errTooCostly
-		}
-		if start := m.startOf(in, f); start < f.End {
-			s.addSpan(Span{start, f.End})
-			from = f.End
-		} else {
-			_, from = in.after(f.End)
-			from = max(from, f.End+1) // past the end of the text, if the empty match was there
+// readsAlike reports whether a stretch of the resolved reading, and the character before it, hold no escape.
+func (s *search) readsAlike(read Span) bool {
+	if read.Start == read.End {
+		return true
+	}
+	_, start := reader{s.text, true}.before(read.Start)
+	return strings.IndexByte(s.text[start:min(read.End, len(s.text))], '\\') < 0
+}
+
+// confirmIn is confirm for one reading, and returns the stretch that it read.
+func (s *search) confirmIn(reading View, pattern int32, p *progress, r *reach, end int) Span {
+	in, from, lastStart := reader{s.text, reading == JSON}, p.resume[reading], end
+	if r != nil && !r.mayBeEmpty {
+		lastStart--
+	}
+	if from > lastStart {
+		return Span{}
+	}
+	if s.confirmations++; r != nil {
+		from = r.earliestStart(in, in.align(end, from), from)
+	}
+	read, m := Span{from, from}, s.set.matcher(pattern)
+	for from <= lastStart && !p.closed && s.err == nil {
+		f := m.find(s, in, from, lastStart)
+		read.End = max(read.End, f.stop)
+		switch {
+		case !f.found:
+			from = f.stop
+		case s.wantSpans:
+			from = s.collect(p, in, Span{m.startOf(s, in, f), f.End}, f.stop)
+		default:
+			s.matched, p.closed = append(s.matched, pattern), true
+			s.open--
 		}
 	}
-	return from
+	p.resume[reading] = from
+	return Span{read.Start, max(read.End, end+1)}
+}
+
+// learn works out a matcher's transition. After too many for one text, it stops storing them.
+func (s *search) learn(d *dfa, t *table, from state, symbol int) (*table, state) {
+	if s.lessons++; s.lessons > s.set.matcherLessons && !t.detached {
+		t, from = d.detach(t, from)
+	}
+	return d.learn(t, from, symbol)
+}
+
+// collect takes a match that was found by reading up to stop, and returns where to look for the next.
+func (s *search) collect(p *progress, in reader, match Span, stop int) int {
+	if p.rereads += stop - match.End; (p.rereads-freeRereads)/rereadFactor > len(s.text) {
+		s.err = errTooCostly
+	}
+	if match.Start < match.End {
+		s.addSpan(match)
+		return match.End
+	}
+	_, next := in.after(match.End)
+	return max(next, match.End+1) // past the end of the text, if the empty match was there
 }
 
 func (s *search) addSpan(span Span) {

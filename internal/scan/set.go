@@ -2,7 +2,6 @@ package scan
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -24,15 +23,17 @@ type Span struct{ Start, End int }
 // Scratch is working memory for one goroutine. The zero value is ready, and
 // serves any Set. It keeps no reference to a text and does not grow with one.
 type Scratch struct {
+	search   search
 	progress []progress
 	round    uint64
 	hits     [laneCount][]hit
 }
 
-// limits are a set's allowances: the longest fragment, and bytes of tables.
+// limits are a set's allowances.
 type limits struct {
-	fineLength, coarseLength                int
-	fineMemory, coarseMemory, matcherMemory int
+	fine, coarse                            shape
+	fineMemory, coarseMemory, matcherMemory int // bytes of tables
+	fineLessons, matcherLessons             int // new transitions that one text may store
 }
 
 // Set is a list of patterns that are looked for together. It is safe for concurrent use.
@@ -40,40 +41,47 @@ type Set struct {
 	patterns []*Pattern
 	// The fine filter has long fragments, so near-misses raise no candidate.
 	// The coarse one has few states, for texts that call for too many of the fine one's.
-	fine          *filter
-	coarse        func() *filter
-	matchers      []atomic.Pointer[matcher]
-	matcherBudget budget
+	fine           *filter
+	coarse         func() *filter
+	credit         credit
+	matchers       []atomic.Pointer[matcher]
+	matcherBudget  budget
+	matcherLessons int
 }
 
 // NewSet returns the set of patterns, which are known from then on by their indexes.
 func NewSet(patterns []*Pattern) *Set {
 	return newSet(patterns, limits{
 		// The more patterns, the more states each place in a long fragment needs.
-		fineLength:    min(max(2400/(len(patterns)+1), 16), 64),
-		coarseLength:  8,
-		fineMemory:    24 << 20,
-		coarseMemory:  12 << 20,
-		matcherMemory: 8 << 20,
+		fine:           shape{maxLength: min(max(2400/(len(patterns)+1), 16), 64)},
+		coarse:         shape{maxLength: 8, frugal: true},
+		fineMemory:     24 << 20,
+		coarseMemory:   12 << 20,
+		matcherMemory:  8 << 20,
+		fineLessons:    4096,
+		matcherLessons: 8192,
 	})
 }
 
 func newSet(patterns []*Pattern, l limits) *Set {
 	patterns = slices.Clone(patterns)
 	return &Set{
-		patterns:      patterns,
-		fine:          newFilter(patterns, l.fineLength, l.fineMemory),
-		coarse:        sync.OnceValue(func() *filter { return newFilter(patterns, l.coarseLength, l.coarseMemory) }),
-		matchers:      make([]atomic.Pointer[matcher], len(patterns)),
-		matcherBudget: budget{limit: l.matcherMemory},
+		patterns:       patterns,
+		fine:           newFilter(patterns, l.fine, l.fineMemory),
+		coarse:         sync.OnceValue(func() *filter { return newFilter(patterns, l.coarse, l.coarseMemory) }),
+		credit:         credit{perText: l.fineLessons},
+		matchers:       make([]atomic.Pointer[matcher], len(patterns)),
+		matcherBudget:  budget{limit: l.matcherMemory},
+		matcherLessons: l.matcherLessons,
 	}
 }
 
 // Match appends to dst the index of each pattern that matches text, once, in no set order.
 func (s *Set) Match(sc *Scratch, dst []int32, text string, view View) []int32 {
 	search := s.newSearch(sc, text, view)
+	defer search.release()
 	search.matched, search.open = dst, len(s.patterns)
-	s.scan(sc, &search)
+	s.scan(sc, search)
 	return search.matched
 }
 
@@ -85,44 +93,47 @@ func (s *Set) Match(sc *Scratch, dst []int32, text string, view View) []int32 {
 // that takes quadratic time. Spans then returns dst and an error.
 func (s *Set) Spans(sc *Scratch, dst []Span, text string, view View, patterns []int32) ([]Span, error) {
 	search := s.newSearch(sc, text, view)
+	defer search.release()
 	search.wantSpans, search.spans, search.open = true, dst[len(dst):], len(patterns)
 	for _, pattern := range patterns {
 		search.progress[pattern] = progress{round: search.round}
 	}
-	s.scan(sc, &search)
+	s.scan(sc, search)
 	if search.err != nil {
 		return dst, search.err
 	}
 	return append(dst, mergeSpans(search.spans)...), nil
 }
 
-func (s *Set) newSearch(sc *Scratch, text string, view View) search {
+func (s *Set) newSearch(sc *Scratch, text string, view View) *search {
 	if len(sc.progress) < len(s.patterns) {
 		sc.progress = make([]progress, len(s.patterns))
 	}
-	if view == JSON && strings.IndexByte(text, '\\') < 0 {
-		view = Plain
-	}
 	sc.round++
-	return search{set: s, text: text, view: view, progress: sc.progress[:len(s.patterns)], round: sc.round}
+	sc.search = search{set: s, text: text, view: view, progress: sc.progress[:len(s.patterns)], round: sc.round}
+	return &sc.search
 }
 
+// scan runs the fine filter, or failing that the coarse one.
 func (s *Set) scan(sc *Scratch, search *search) {
-	if !search.sweep(s.fine, sc, true) {
-		search.sweep(s.coarse(), sc, false)
+	if search.sweep(s.fine, sc, &s.credit) {
+		return
 	}
+	search.confirmations = 0
+	search.sweep(s.coarse(), sc, nil)
+	s.credit.earn(search.confirmations, len(search.text))
 }
 
 // sweep runs one filter over the text. Patterns keep the progress that they made under another.
-func (s *search) sweep(f *filter, sc *Scratch, impatient bool) bool {
+func (s *search) sweep(f *filter, sc *Scratch, c *credit) bool {
 	s.reaches = f.reaches
 	for _, pattern := range f.unfiltered {
 		if p := s.openProgress(pattern); p != nil {
 			s.confirm(pattern, p, nil, len(s.text))
 		}
 	}
-	w := sweep{filter: f, search: s, hits: &sc.hits}
-	return w.run(impatient)
+	w := sweep{filter: f, search: s, credit: c, hits: &sc.hits}
+	return w.run()
 }
 
 // matcher returns the exact matcher of a pattern, which is built when first needed.

@@ -65,7 +65,9 @@ func (s speller) begin(pc int32, b byte) {
 	in := &s.code[pc]
 	switch length := bits.LeadingZeros8(^b); {
 	case b < utf8.RuneSelf:
-		s.narrow(pc, spelling{value: rune(b)})
+		if in.takes(rune(b)) {
+			s.add(threadAt(in.next))
+		}
 		if b == '\\' {
 			s.add(spelling{form: backslash}.at(pc))
 		}

@@ -1,14 +1,11 @@
 package scan
 
+import "math/bits"
+
 const (
 	minBlock = laneCount * 8
 	// maxBlock keeps lanes a cache line over a power of two apart, like filterWidth.
 	maxBlock = laneCount * (2048 + 64)
-
-	// A sweep of the fine filter may learn this many transitions, and one more
-	// for each bytesPerLesson that it has passed, before it gives up.
-	freeLessons    = 1024
-	bytesPerLesson = 1024
 )
 
 // A hit is an accepting state that a lane met, and the offset in the lane of the byte that led to it.
@@ -23,16 +20,17 @@ type sweep struct {
 	search  *search
 	table   *table
 	state   state
+	credit  *credit // nil if the sweep must not give up
 	lessons int
+	gaveUp  bool
 	hits    *[laneCount][]hit
 }
 
 // run passes over the text, and reports whether it got to the end or the search did.
-// An impatient sweep gives up on a text that keeps calling for new transitions.
-func (w *sweep) run(impatient bool) bool {
+func (w *sweep) run() bool {
 	text := w.search.text
 	w.table = w.filter.table()
-	for i := 0; i < len(text) && !w.search.finished(); {
+	for i := 0; i < len(text) && !w.search.finished() && !w.gaveUp; {
 		end := min(i+maxBlock, len(text))
 		if end-i >= minBlock {
 			end -= (end - i) % laneCount
@@ -40,16 +38,23 @@ func (w *sweep) run(impatient bool) bool {
 		if end-i < minBlock || !w.runLanes(i, end) {
 			w.runAlone(i, end)
 		}
-		if i = end; impatient && i < len(text) && w.lessons > freeLessons+i/bytesPerLesson {
-			return false
-		}
+		i = end
 	}
-	w.step(endOfText, len(text))
-	return true
+	if !w.gaveUp {
+		w.step(endOfText, len(text))
+	}
+	return !w.gaveUp
+}
+
+// learn works out a transition at position i, and gives the sweep up if that was one too many.
+func (w *sweep) learn(t *table, s state, symbol, i int) (*table, state) {
+	w.lessons++
+	w.gaveUp = w.gaveUp || w.credit != nil && !w.credit.spend(w.lessons, i)
+	return w.filter.learn(t, s, symbol)
 }
 
 func (w *sweep) runAlone(start, end int) {
-	for i := start; i < end; i++ {
+	for i := start; i < end && !w.gaveUp; i++ {
 		w.step(int(w.search.text[i]), i)
 	}
 }
@@ -58,15 +63,15 @@ func (w *sweep) runAlone(start, end int) {
 func (w *sweep) step(symbol, i int) {
 	next := w.table.next(w.state, symbol)
 	if next&unknown != 0 {
-		w.lessons++
-		w.table, next = w.filter.learn(w.table, w.state, symbol)
+		w.table, next = w.learn(w.table, w.state, symbol, i)
 	}
 	if w.state = next; next&accepts != 0 {
 		w.search.candidates(w.table.config(next).patterns, i)
 	}
 }
 
-// runLanes passes over a block in lanes. It does nothing, and returns false, if the table is replaced meanwhile.
+// runLanes passes over a block in lanes. It does nothing, and returns false, if
+// meanwhile the table is replaced or the sweep gives up.
 //
 // Only the first lane's starting state is known. The others guess the same
 // one, which is as good as any: a filter soon forgets where it started.
@@ -79,14 +84,12 @@ func (w *sweep) runLanes(start, end int) bool {
 	}
 	for step := 0; step < stride; {
 		step = advanceLanes(t, block, step, &states)
-		for lane, s := range states {
-			if s&flagBits == 0 {
-				continue
-			}
+		for flagged := states.flagged(); flagged != 0; flagged &= flagged - 1 {
+			lane := bits.TrailingZeros8(flagged)
+			s := states[lane]
 			if s&unknown != 0 {
-				w.lessons++
 				var live *table
-				if live, s = w.filter.learn(t, s, int(block[lane*stride+step-1])); live != t {
+				if live, s = w.learn(t, s, int(block[lane*stride+step-1]), start); live != t || w.gaveUp {
 					return false
 				}
 			}

@@ -64,9 +64,10 @@ func (p *parser) members(ranges []Range) (Class, error) {
 		}
 		ranges = append(ranges, member...)
 	}
-	return p.folded(classOf(ranges)), nil
+	return classOf(ranges), nil
 }
 
+// member parses one item of a class, with its other cases if the flags ask for them.
 func (p *parser) member() (Class, error) {
 	if class, negated, ok := p.posixClass(); ok {
 		return p.finishClass(p.folded(class), negated)
@@ -107,13 +108,16 @@ func (p *parser) posixClass() (class Class, negated, ok bool) {
 func (p *parser) runeRange() (Class, error) {
 	lo, err := p.memberRune()
 	if err != nil || !p.acceptRangeHyphen() {
-		return Single(lo), err
+		return p.folded(Single(lo)), err
 	}
 	hi, err := p.memberRune()
-	if err == nil && hi < lo {
-		err = fmt.Errorf("the range from %q to %q runs backwards", lo, hi)
+	if err != nil {
+		return nil, err
 	}
-	return Class{{lo, hi}}, err
+	if hi < lo {
+		return nil, fmt.Errorf("the range from %q to %q runs backwards", lo, hi)
+	}
+	return p.folded(Class{{lo, hi}}), nil
 }
 
 // acceptRangeHyphen reads a hyphen unless it is the last member or starts an operator.

@@ -20,6 +20,8 @@ const (
 	WordStartHalf
 	WordEndHalf
 
+	AllLooks = ^Look(0)
+
 	asciiShift = 6 // from an assertion about words to its ASCII twin
 
 	lineLooks        = LineStart | LineEnd | LineStartCRLF | LineEndCRLF

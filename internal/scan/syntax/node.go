@@ -60,6 +60,7 @@ func Concat(subs ...*Node) *Node {
 		n.size = Sum(n.size, sub.size)
 		n.height = max(n.height, sub.height+1)
 	}
+	n.size = max(n.size, 1)
 	return n
 }
 
@@ -83,6 +84,12 @@ func Repeat(sub *Node, least, most int, lazy bool) *Node {
 	if sub.MaxLen == 0 {
 		// A second round of what reads no text changes nothing.
 		least, most = min(least, 1), min(most, 1)
+	}
+	switch {
+	case most == 0:
+		return Concat()
+	case least == 1 && most == 1:
+		return sub
 	}
 	copies, choices := most, most-least
 	if most == Unbounded {
