@@ -69,13 +69,15 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // table is replaced, and readers move over when they next need a new transition.
 type table struct {
 	width    state
-	cells    []atomic.Uint32
+	cells    []uint32 // not atomic.Uint32, so that a row can be filled cheaply before it is reachable
 	configs  []*config
 	states   map[string]state // by config key; guarded by the budget's lock
 	detached bool             // see dfa.detach
 }
 
-func (t *table) next(s state, symbol int) state { return state(t.cells[int(s.row())+symbol].Load()) }
+func (t *table) next(s state, symbol int) state {
+	return state(atomic.LoadUint32(&t.cells[int(s.row())+symbol]))
+}
 
 func (t *table) config(s state) *config { return t.configs[s.row()/t.width] }
 
@@ -85,7 +87,7 @@ func (t *table) add(c *config, key []byte) state {
 	t.configs[len(t.states)] = c.clone()
 	t.states[string(key)] = row | c.flags
 	for i := range t.width {
-		t.cells[row+i].Store(uint32(row | unknown))
+		t.cells[row+i] = uint32(row | unknown)
 	}
 	return row | c.flags
 }
@@ -130,15 +132,16 @@ func (d *dfa) table() *table {
 	return d.liveTable()
 }
 
-// step returns the state after s and symbol, and the table that it is in.
-func (d *dfa) step(t *table, s state, symbol int) (*table, state) {
-	if next := t.next(s, symbol); next&unknown == 0 {
+// start returns the state that symbol leads to from the origin, and the table that it is in.
+func (d *dfa) start(symbol int) (*table, state) {
+	t := d.table()
+	if next := t.next(origin, symbol); next&unknown == 0 {
 		return t, next
 	}
-	return d.learn(t, s, symbol)
+	return d.learn(t, origin, symbol)
 }
 
-// learn is step for a transition that t lacks.
+// learn works out a transition that t lacks. It returns the next state and the table that it is in.
 func (d *dfa) learn(t *table, s state, symbol int) (*table, state) {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
@@ -154,7 +157,7 @@ func (d *dfa) learn(t *table, s state, symbol int) (*table, state) {
 	defer d.budget.mu.Unlock()
 	live, next := d.intern(&w.next, w.key)
 	if live == t {
-		t.cells[int(s.row())+symbol].Store(uint32(next))
+		atomic.StoreUint32(&t.cells[int(s.row())+symbol], uint32(next))
 	}
 	return live, next
 }
@@ -209,5 +212,5 @@ func (d *dfa) grow(old *table, rows int) *table {
 }
 
 func (d *dfa) newTable(rows int, states map[string]state) *table {
-	return &table{width: state(d.width), cells: make([]atomic.Uint32, rows*d.width), configs: make([]*config, rows), states: states}
+	return &table{width: state(d.width), cells: make([]uint32, rows*d.width), configs: make([]*config, rows), states: states}
 }

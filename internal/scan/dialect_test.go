@@ -113,6 +113,7 @@ func TestEscapesResolved(t *testing.T) {
 		{`\b\d{3}\b`, `a\n123\u0020 \\n456`, `123`},
 		{`\\n`, `a\nb`, `\n`},
 		{`"a/b"`, `\"a\/b\"`, `\"a\/b\"`},
+		{`<.>`, `<\ud83d\ude00> <\ud83d\ud83d>`, `<\ud83d\ude00>`},
 		{`😀`, `\uD83D\ude00 \ud83d\ud83d\ude00`, `\uD83D\ude00`, `\ud83d\ude00`},
 		{`\x{fffd}`, `\ude00\ud83d \ud83d\ude00`, `\ude00`, `\ud83d`},
 		{`\\xa\\u12 `, `\x\u0061\u12 `, `\x\u0061\u12 `},

@@ -1,6 +1,9 @@
 package scan
 
-import "math"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // laneCount is how many stretches of a text are run side by side. Each step of
 // an automaton waits for the load before it; the other lanes fill that wait.
@@ -24,7 +27,7 @@ func advanceLanesPortable(t *table, block string, step int, states *laneStates) 
 	cells, stride := t.cells, len(block)/laneCount
 	for seen := state(0); step < stride && seen&flagBits == 0; step++ {
 		for lane, s := range states {
-			s = state(cells[s+state(block[lane*stride+step])].Load())
+			s = state(atomic.LoadUint32(&cells[s+state(block[lane*stride+step])]))
 			states[lane] = s
 			seen |= s
 		}

@@ -2,8 +2,6 @@
 
 package scan
 
-import "sync/atomic"
-
 // advanceLanes is [advanceLanesPortable] with every lane in a register. The race
 // detector cannot see assembly's loads, so it gets the portable one.
 func advanceLanes(t *table, block string, step int, states *laneStates) int {
@@ -11,4 +9,4 @@ func advanceLanes(t *table, block string, step int, states *laneStates) int {
 }
 
 //go:noescape
-func advanceLanesAMD64(cells *atomic.Uint32, block string, step int, states *laneStates) int
+func advanceLanesAMD64(cells *uint32, block string, step int, states *laneStates) int

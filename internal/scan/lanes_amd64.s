@@ -9,7 +9,7 @@
 	LEAQ    (BX)(AX*4), AX;    \
 	MOVL    (AX)(state*4), state
 
-// func advanceLanesAMD64(cells *atomic.Uint32, block string, step int, states *laneStates) int
+// func advanceLanesAMD64(cells *uint32, block string, step int, states *laneStates) int
 //
 // R8 to R15 are the lanes' states. SI and DI point at the next bytes of lanes
 // 0 and 4; CX is the distance between lanes, and DX three times that.

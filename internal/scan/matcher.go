@@ -2,6 +2,7 @@ package scan
 
 import (
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/scan/syntax"
@@ -112,7 +113,7 @@ type finding struct {
 // first sign of a match will do.
 func (m *matcher) find(search *search, in reader, i, lastStart int) (f finding) {
 	r, _ := in.before(i)
-	t, s := m.forward.step(m.forward.table(), origin, m.alphabet.symbol(r))
+	t, s := m.forward.start(m.alphabet.symbol(r))
 	f.Start = i
 	for {
 		i, s = m.skim(t, s, in.text, i)
@@ -142,7 +143,7 @@ func (m *matcher) find(search *search, in reader, i, lastStart int) (f finding) 
 func (m *matcher) skim(t *table, s state, text string, i int) (int, state) {
 	cells, symbols := t.cells, &m.alphabet.ascii
 	for s = s.row(); i < len(text) && text[i] < utf8.RuneSelf && text[i] != '\\'; i++ {
-		next := state(cells[s+state(symbols[text[i]])].Load())
+		next := state(atomic.LoadUint32(&cells[s+state(symbols[text[i]])]))
 		if next&flagBits != 0 {
 			break
 		}
@@ -158,7 +159,7 @@ func (m *matcher) startOf(search *search, in reader, f finding) int {
 	}
 	d := m.backward()
 	r, _ := in.after(f.End)
-	t, s := d.step(d.table(), origin, m.alphabet.symbol(r))
+	t, s := d.start(m.alphabet.symbol(r))
 	start := f.End
 	for i := f.End; ; {
 		r, previous := in.before(i)

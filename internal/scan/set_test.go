@@ -118,6 +118,23 @@ func TestTablesStayWithinBudget(t *testing.T) {
 	}
 }
 
+// Rows in different tables may have the same number and yet be different states.
+func TestLaneIsNotJoinedAcrossTables(t *testing.T) {
+	set, sc := mustSet(t, `abc`), new(Scratch)
+	old, afterX := set.fine.start('x')
+	set.fine.budget.clear()
+	live, afterA := set.fine.start('a')
+	if afterA != afterX {
+		t.Fatalf("states %d and %d should have the same number", afterA, afterX)
+	}
+	search := set.newSearch(sc, "abc ", Plain)
+	search.reaches = set.fine.reaches
+	w := sweep{filter: set.fine, search: search, table: live, state: afterA}
+	if w.joinLane(old, 1, 3, afterX, afterX, nil); len(search.matched) != 1 {
+		t.Errorf("matched %v", search.matched)
+	}
+}
+
 func TestNoAllocationOnceWarm(t *testing.T) {
 	g, set, sc := newGenerator(1), mustSet(t, commonDetectors...), new(Scratch)
 	text := fill(2000, func() string { return g.nearMiss() + g.personalDatum() + `\n` })
