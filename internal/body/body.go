@@ -52,6 +52,8 @@ type Body struct {
 	mark     *byteOrderMark
 	buffer   *[]byte
 	openKeys []string
+	// folded is Text unescaped and in one case, once Mentions has needed it.
+	folded string
 }
 
 // Argument is one member of a call's arguments.

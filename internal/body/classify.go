@@ -18,7 +18,7 @@ func (b *Body) classify() error {
 	for ; !c.AtEnd(); values++ {
 		kind := c.Peek()
 		onlyScalars = onlyScalars && kind < rawjson.String
-		if !findsCall(&c) {
+		if !anyMethod(&c, isToolsCall) {
 			continue
 		}
 		if values > 0 || kind != rawjson.Object {
@@ -43,20 +43,24 @@ func (b *Body) classify() error {
 	return nil
 }
 
-// findsCall passes one value, but stops as soon as it proves to be a tool call
-// or a batch that holds one.
-func findsCall(c *rawjson.Cursor) bool {
+func isToolsCall(_ rawjson.Match, method rawjson.Value) bool {
+	return method.Kind() == rawjson.String && method.Matches(toolsCall) == rawjson.Exact
+}
+
+// anyMethod passes one message or batch of them, but stops at the first member
+// named method, in any case, that is wanted.
+func anyMethod(c *rawjson.Cursor, wanted func(key rawjson.Match, method rawjson.Value) bool) bool {
 	switch c.Peek() {
 	case rawjson.Object:
 		for key := range c.Members() {
 			value := c.Skip()
-			if value.Kind() == rawjson.String && key.Matches("method") != rawjson.Missing && value.Matches(toolsCall) == rawjson.Exact {
+			if match := key.Matches("method"); match != rawjson.Missing && wanted(match, value) {
 				return true
 			}
 		}
 	case rawjson.Array:
 		for range c.Elements() {
-			if findsCall(c) {
+			if anyMethod(c, wanted) {
 				return true
 			}
 		}

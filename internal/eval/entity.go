@@ -1,0 +1,93 @@
+package eval
+
+import (
+	"github.com/cedar-policy/cedar-go/types"
+
+	"github.com/sluice/sluice/internal/rawjson"
+)
+
+// attribute reads an attribute of a record or an entity.
+func (e *Env) attribute(of Value, name string) Value {
+	switch {
+	case of.isFault():
+		return of.raised()
+	case of.kind == KindRecord && of.detail == nil:
+		member, found := rawjson.Value(of.s).Member(name)
+		return FromMember(member, found, &e.arena)
+	case of.kind == KindRecord:
+		return of.detail.attributes.Attribute(e, name)
+	case of.kind == KindEntity:
+		value, _ := e.stored(of.uid()).Attributes.Get(types.String(name))
+		return FromCedar(value)
+	}
+	return errType
+}
+
+// presence answers `has`, given what reading the attribute gave.
+func presence(attribute Value) Value {
+	if attribute.kind == KindFailed {
+		return attribute
+	}
+	return Bool(attribute.kind != KindAbsent)
+}
+
+func (v Value) uid() types.EntityUID {
+	return types.NewEntityUID(types.EntityType(v.detail.entityType), types.String(v.s))
+}
+
+// stored returns an entity's data, which is empty for one that is not in the store.
+func (e *Env) stored(uid types.EntityUID) (entity types.Entity) {
+	if e.layout.Entities != nil {
+		entity, _ = e.layout.Entities.Get(uid)
+	}
+	return entity
+}
+
+func getTag(e *Env, entity, tag Value) Value {
+	value, _ := e.stored(entity.uid()).Tags.Get(types.String(tag.s))
+	return FromCedar(value)
+}
+
+func hasTag(e *Env, entity, tag Value) Value { return presence(getTag(e, entity, tag)) }
+
+// isIn answers `in`, whose right side is an entity or a set of them.
+func isIn(e *Env, entity, within Value) Value {
+	start, _ := entity.ScalarKey()
+	if within.kind == KindEntity {
+		ancestor, _ := within.ScalarKey()
+		return Bool(e.reaches(start, func(key Key) bool { return key == ancestor }))
+	}
+	ancestors, ok := e.searchable(within)
+	if !ok || !allEntities(ancestors.list) {
+		return errType
+	}
+	return Bool(e.reaches(start, ancestors.has))
+}
+
+func allEntities(keys []Key) bool {
+	for _, key := range keys {
+		if key.kind != KindEntity {
+			return false
+		}
+	}
+	return true
+}
+
+// reaches reports whether the entity or one of its ancestors is wanted.
+func (e *Env) reaches(entity Key, wanted func(Key) bool) bool {
+	if e.layout.Entities == nil {
+		return wanted(entity)
+	}
+	var seen keySet
+	seen.add(entity)
+	for i := 0; i < len(seen.list); i++ {
+		key := seen.list[i]
+		if wanted(key) {
+			return true
+		}
+		for parent := range e.stored(types.NewEntityUID(types.EntityType(key.entityType), types.String(key.s))).Parents.All() {
+			seen.add(Key{kind: KindEntity, s: string(parent.ID), entityType: string(parent.Type)})
+		}
+	}
+	return false
+}

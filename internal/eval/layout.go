@@ -1,0 +1,134 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cedar-policy/cedar-go/types"
+)
+
+// Field is the host's own name for an input that it supplies.
+type Field int32
+
+// Layout numbers the inputs of a group of statements. It grows while they
+// compile, which is for one goroutine at a time, and is read-only afterwards.
+type Layout struct {
+	// Entities is the entity store. Nil is an empty one.
+	Entities types.EntityGetter
+
+	slots       int
+	entityTypes map[types.EntityType]EntityType
+}
+
+// Input is a variable, or an attribute path from one.
+type Input struct {
+	slot  int
+	kinds Kinds
+	// An input is a constant, a field that the host supplies, or parent.name.
+	constant *Value
+	field    Field
+	parent   *Input
+	name     string
+	isFlag   bool
+	// attributes is fixed for a declared record, whose parent holds any others.
+	// For any other input it is the paths met so far, so statements share slots.
+	attributes map[string]*Input
+	declared   bool
+}
+
+// Variables are the four that a Cedar statement can read.
+type Variables struct {
+	Principal, Action, Resource, Context *Input
+}
+
+// Supplied declares an input that the host's Source loads. It must have one of
+// those kinds, faults included.
+func (l *Layout) Supplied(field Field, kinds ...Kind) *Input {
+	l.slots++
+	return &Input{slot: l.slots - 1, kinds: KindsOf(kinds...), field: field}
+}
+
+// Flag declares a Bool that is seldom true, and that the Source lists in Raised
+// whenever it is. An index then finds the few that are true among very many.
+func (l *Layout) Flag(field Field) *Input {
+	input := l.Supplied(field, KindBool)
+	input.isFlag = true
+	return input
+}
+
+// Constant declares an input that is known when statements compile.
+func Constant(v Value) *Input { return &Input{kinds: KindsOf(v.kind), constant: &v} }
+
+// Declared declares a record that has these attributes. Any others are those of
+// rest, which is nil or always a value made by Record.
+func Declared(attributes map[string]*Input, rest *Input) *Input {
+	input := &Input{kinds: KindsOf(KindRecord), attributes: attributes, declared: true, parent: rest}
+	input.constant = new(Record(declaredRecord{input}))
+	return input
+}
+
+// With returns a declared record that has one more attribute.
+func (in *Input) With(name string, attribute *Input) *Input {
+	attributes := maps.Clone(in.attributes)
+	attributes[name] = attribute
+	return Declared(attributes, in.parent)
+}
+
+// Flag returns the host's field, if the input was declared as a flag.
+func (in *Input) Flag() (Field, bool) { return in.field, in.isFlag }
+
+// attributeOf returns the input that in.name is.
+func (l *Layout) attributeOf(in *Input, name string) *Input {
+	if attribute, ok := in.attributes[name]; ok {
+		return attribute
+	}
+	if in.declared && in.parent != nil {
+		return l.attributeOf(in.parent, name)
+	}
+	if in.declared {
+		return Constant(Absent())
+	}
+	if in.attributes == nil {
+		in.attributes = map[string]*Input{}
+	}
+	l.slots++
+	in.attributes[name] = &Input{slot: l.slots - 1, kinds: anyKind, parent: in, name: name}
+	return in.attributes[name]
+}
+
+// literal converts a constant. Entities share their type's detail, since a large
+// bundle names very many.
+func (l *Layout) literal(v types.Value) Value {
+	uid, isEntity := v.(types.EntityUID)
+	if !isEntity {
+		return FromCedar(v)
+	}
+	if l.entityTypes == nil {
+		l.entityTypes = map[types.EntityType]EntityType{}
+	}
+	if _, known := l.entityTypes[uid.Type]; !known {
+		l.entityTypes[uid.Type] = NewEntityType(string(uid.Type))
+	}
+	return l.entityTypes[uid.Type].Entity(string(uid.ID))
+}
+
+// declaredRecord serves the rare statement that uses such a record whole.
+type declaredRecord struct{ *Input }
+
+func (r declaredRecord) Attribute(env *Env, name string) Value {
+	if input, ok := r.attributes[name]; ok {
+		return *env.Read(input)
+	}
+	if r.parent == nil {
+		return Absent()
+	}
+	return env.attribute(*env.Read(r.parent), name)
+}
+
+func (r declaredRecord) Names(env *Env) []string {
+	names := slices.Collect(maps.Keys(r.attributes))
+	if r.parent == nil {
+		return names
+	}
+	return append(names, env.Read(r.parent).detail.attributes.Names(env)...)
+}

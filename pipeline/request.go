@@ -1,0 +1,50 @@
+package pipeline
+
+import "time"
+
+// Request is something that an agent is about to do. Decide only reads it.
+type Request struct {
+	// ID, SandboxName and Workspace are for records. Policy never sees them.
+	ID          string
+	SandboxName string
+	Workspace   string
+
+	SandboxID string
+	// Attested says that a supervisor's token vouches for SandboxID.
+	Attested bool
+	Run      Run
+	// Time is when the request is made. The zero Time means now.
+	Time time.Time
+
+	Scheme string
+	Host   string
+	Port   uint32
+	Method string
+	// Path and Query are as sent, escapes included, and Query has no "?".
+	Path    string
+	Query   string
+	Headers []Header
+	// Body is as sent, with any content coding.
+	Body []byte
+	// WebSocket says that Body is a text message on a connection to the target.
+	WebSocket bool
+}
+
+// Header is one header line. Its name may be in any case.
+type Header struct{ Name, Value string }
+
+// Run says which agent a sandbox runs, and for whom. All of it is optional.
+type Run struct {
+	Namespace string
+	Agent     string
+	Version   int64
+	Act       string
+}
+
+// Limits on a request's body.
+const (
+	// MaxBodyBytes bounds the body as sent, and a rewritten one. It is OpenShell's limit.
+	MaxBodyBytes = 4 << 20
+	// MaxDecodedBytes bounds a body once it is decompressed.
+	MaxDecodedBytes = 16 << 20
+)

@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/internal/eval"
+)
+
+// rules holds the statements met in one decision, each by its place in the bundle.
+type rules struct {
+	candidates []int32
+	permits    []int32
+	forbids    []int32
+	// unapproved are the statements that fired but need a person's consent.
+	unapproved []int32
+}
+
+func (r *rules) reset() {
+	r.permits, r.forbids, r.unapproved = r.permits[:0], r.forbids[:0], r.unapproved[:0]
+}
+
+// applyRules reports whether the rules allow the request, however it is read.
+// The permits of every reading count, so that an encoding cannot dodge an effect.
+func (d *Decider) applyRules() bool {
+	rounds := 0
+	for more := true; more; more = d.readings.advance() {
+		if rounds++; !d.applyRulesOnce() {
+			return false
+		}
+	}
+	r := &d.rules
+	if len(r.unapproved) > 0 {
+		d.denyBy(r.unapproved[:1], ApprovalRequired, ": approval required")
+		return false
+	}
+	if rounds > 1 {
+		slices.Sort(r.permits)
+		r.permits = slices.Compact(r.permits)
+		d.bindEnv() // effects take their values from the request as sent
+	}
+	d.decision.Allowed = true
+	d.name(r.permits)
+	return true
+}
+
+func (d *Decider) applyRulesOnce() bool {
+	d.bindEnv()
+	r := &d.rules
+	r.candidates = d.snapshot.Index.Candidates(r.candidates, &d.env)
+	firstPermit := len(r.permits)
+	var denying *compile.Statement
+	var erred []int32
+	for i, place := range r.candidates {
+		statement := &d.snapshot.Statements[place]
+		// The rule that denies runs to its end, for the findings of its other forbids.
+		if denying != nil && statement.Rule != denying.Rule {
+			break
+		}
+		switch outcome := statement.Condition(&d.env); {
+		case outcome == eval.True && !statement.Forbid:
+			r.permits = append(r.permits, place)
+		case outcome == eval.True && statement.NeedsApproval:
+			r.unapproved = append(r.unapproved, place)
+		case outcome == eval.True:
+			r.forbids, denying = append(r.forbids, place), statement
+		case erred == nil && statement.Errors.Counts(outcome):
+			erred, denying = r.candidates[i:i+1], statement
+			d.decision.Fault = d.env.Fault()
+		}
+	}
+	switch {
+	case len(r.forbids) > 0:
+		d.denyByForbids()
+	case erred != nil:
+		d.denyBy(erred, PolicyDenied, evaluationError)
+	default:
+		return !d.decision.IsCall || d.isGranted(r.permits[firstPermit:])
+	}
+	return false
+}
+
+const evaluationError = ": evaluation error"
+
+// isGranted looks at every permit, since any one that needs no approval will do.
+func (d *Decider) isGranted(permits []int32) bool {
+	withApproval := int32(-1)
+	for _, place := range permits {
+		switch statement := &d.snapshot.Statements[place]; {
+		case statement.Grants && !statement.NeedsApproval:
+			return true
+		case statement.Grants && withApproval < 0:
+			withApproval = place
+		}
+	}
+	if withApproval >= 0 {
+		d.rules.unapproved = append(d.rules.unapproved, withApproval)
+		return true
+	}
+	tool := d.decision.Tool
+	if rule, found := d.snapshot.RuleNaming(tool); found {
+		d.decision.deny(PolicyDenied, d.joinReason(rule, ": conditions not met for ", tool))
+	} else {
+		d.decision.deny(PolicyDenied, d.joinReason("no grant for ", tool))
+	}
+	return false
+}
+
+func (d *Decider) denyByForbids() {
+	forbids := d.rules.forbids
+	code := Code(d.snapshot.Statements[forbids[0]].Code)
+	if code == "" {
+		code = PolicyDenied
+	}
+	d.denyBy(forbids, code, "")
+	for i, place := range forbids {
+		if !d.addFinding(d.snapshot.Statements[place].Finding, forbids[i:i+1]) {
+			return
+		}
+	}
+}
+
+// denyBy denies in the name of the first of the statements.
+func (d *Decider) denyBy(statements []int32, code Code, detail string) {
+	d.decision.deny(code, d.joinReason(d.snapshot.Statements[statements[0]].Label, detail))
+	d.name(statements)
+}
+
+func (d *Decider) name(statements []int32) {
+	for _, place := range statements {
+		d.decision.Statements = append(d.decision.Statements, d.snapshot.Statements[place].Label)
+	}
+}

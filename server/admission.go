@@ -1,0 +1,5 @@
+package server
+
+type AdmissionConfig struct{}
+
+func (s *Server) openInterceptor() error { return nil }

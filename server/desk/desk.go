@@ -1,0 +1,125 @@
+// Package desk is what every entrance does with a request once it has translated
+// it: admit it to the pool, decide it, record it and count it.
+package desk
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/internal/audit"
+	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/metrics"
+	"github.com/sluice/sluice/server/pool"
+)
+
+// Office is what all of a server's desks share.
+type Office struct {
+	// Policy returns the bundle in force.
+	Policy func() *compile.Snapshot
+	// ExpiryGrace is how long a bundle goes on deciding after it has expired.
+	ExpiryGrace time.Duration
+	Pool        *pool.Pool
+	Metrics     *metrics.Metrics
+
+	shedMu sync.Mutex
+	shed   map[shedKey]uint64
+}
+
+// Desk serves one entrance.
+type Desk struct {
+	*Office
+	log     *audit.Log
+	metrics *metrics.Entrance
+	// A caller can provoke both warnings at will, so they are rationed.
+	auditWarnings, faultWarnings rate.Sometimes
+}
+
+// Desk returns a desk for the entrance of that name.
+func (o *Office) Desk(entrance string, log *audit.Log) *Desk {
+	return &Desk{
+		Office: o, log: log, metrics: o.Metrics.Entrance(entrance),
+		auditWarnings: rate.Sometimes{Interval: 10 * time.Second},
+		faultWarnings: rate.Sometimes{First: 10, Interval: 10 * time.Second},
+	}
+}
+
+// HasExpired reports whether a bundle may no longer decide.
+func (o *Office) HasExpired(snapshot *compile.Snapshot, now time.Time) bool {
+	return !snapshot.ExpiresAt.IsZero() && now.Sub(snapshot.ExpiresAt) > o.ExpiryGrace
+}
+
+// Call is one request at a desk. An entrance keeps Calls in a sync.Pool, and for
+// each request calls Admit, then one of Decide, Refuse and Shed, then Close.
+type Call struct {
+	Request pipeline.Request
+	Ticket  pool.Ticket
+
+	desk    *Desk
+	decider pipeline.Decider
+	record  audit.Authorization
+}
+
+// Admit reports whether the sandbox is within its limits. If not, Shed the call.
+func (d *Desk) Admit(c *Call, sandboxID string) bool {
+	c.desk = d
+	c.decider.Gates = pipeline.Gates{Workers: &c.Ticket.Workers, Decoded: &c.Ticket.Decoded}
+	return d.Pool.Admit(&c.Ticket, sandboxID)
+}
+
+// Decide judges the request, and returns once the decision is on record. The
+// decision is valid until Close.
+func (c *Call) Decide(ctx context.Context) *pipeline.Decision {
+	// One snapshot serves both the decision and its record.
+	snapshot := c.desk.Policy()
+	c.Request.Time = time.Now()
+	if c.desk.HasExpired(snapshot, c.Request.Time) {
+		return c.finish(c.decider.Refuse(&c.Request, pipeline.BundleExpired), snapshot, 0)
+	}
+	decision := c.decider.Decide(ctx, snapshot, &c.Request)
+	c.Ticket.Workers.ReleaseAll()
+	if decision.Code == pipeline.CapacityExceeded {
+		return c.Shed()
+	}
+	took := time.Since(c.Request.Time)
+	c.desk.metrics.Time(took)
+	if decision.Fault != "" {
+		c.desk.faultWarnings.Do(func() {
+			slog.Warn("policy met an error", "statements", decision.Statements, "error", decision.Fault)
+		})
+	}
+	return c.finish(decision, snapshot, took)
+}
+
+// Refuse denies the request for a fault that the entrance found, and records that.
+func (c *Call) Refuse(code pipeline.Code) *pipeline.Decision {
+	c.Request.Time = time.Now()
+	return c.finish(c.decider.Refuse(&c.Request, code), c.desk.Policy(), 0)
+}
+
+func (c *Call) finish(decision *pipeline.Decision, snapshot *compile.Snapshot, took time.Duration) *pipeline.Decision {
+	describe(&c.record, &c.Request, decision, snapshot, took)
+	if err := c.desk.log.Append(&c.record); err != nil {
+		decision.Refuse(pipeline.AuditUnavailable)
+		c.desk.warnOfAudit(err)
+	}
+	c.desk.metrics.Count(decision)
+	return decision
+}
+
+func (d *Desk) warnOfAudit(err error) {
+	d.auditWarnings.Do(func() { slog.Error("denying requests until the audit log can be written", "error", err) })
+}
+
+// Close gives back what the call holds, and forgets the request.
+func (c *Call) Close() {
+	c.decider.Release()
+	c.Ticket.Return()
+	clear(c.Request.Headers)
+	c.Request = pipeline.Request{Headers: c.Request.Headers[:0]}
+	c.record = emptied(&c.record)
+}

@@ -1,0 +1,5 @@
+package server
+
+type EvaluationConfig struct{ Socket string }
+
+func (s *Server) openEvaluation() error { return nil }

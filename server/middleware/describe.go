@@ -1,0 +1,34 @@
+package middleware
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/internal/wire"
+	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
+	"github.com/sluice/sluice/pipeline"
+)
+
+// contract is the one capability that this service supports and requires.
+const contract = "openshell.supervisor-middleware.contract"
+
+// Describe returns a manifest that suits both generations: A skips the extension
+// field that B requires. Bindings name no timeout, so the operator's applies.
+func (s *service) Describe(_ context.Context, request *pb.MiddlewareDescribeRequest) (*pb.MiddlewareManifest, error) {
+	// Generation A sends an empty message.
+	if gateway := request.GetGateway(); gateway != nil {
+		if err := wire.CheckPeer(gateway, contract); err != nil {
+			return nil, err
+		}
+	}
+	extension := wire.OwnMetadata(contract)
+	return &pb.MiddlewareManifest{
+		Name:           extension.GetImplementationName(),
+		ServiceVersion: extension.GetImplementationVersion(),
+		Extension:      extension,
+		Bindings: []*pb.MiddlewareBinding{{
+			Operation:       pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST,
+			Phase:           preCredentials,
+			MaxPayloadBytes: pipeline.MaxBodyBytes,
+		}},
+	}, nil
+}

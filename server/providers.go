@@ -1,0 +1,5 @@
+package server
+
+type ProviderConfig struct{}
+
+func (s *Server) openProviders() error { return nil }

@@ -1,0 +1,100 @@
+// Package server runs sluice's listeners. Each entrance is a subpackage that only
+// translates to and from the pipeline.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/internal/audit"
+	"github.com/sluice/sluice/server/desk"
+	"github.com/sluice/sluice/server/metrics"
+	"github.com/sluice/sluice/server/pool"
+)
+
+// drainTimeout is how long calls under way may take to finish when the server stops.
+const drainTimeout = 10 * time.Second
+
+// Config describes a server. A listener without an address is off.
+type Config struct {
+	// Policy returns the bundle in force.
+	Policy    func() *compile.Snapshot
+	Audit     AuditConfig
+	Pool      pool.Config
+	Providers ProviderConfig
+	Admission AdmissionConfig
+
+	Middleware, Interceptor Endpoint
+	Evaluation              EvaluationConfig
+	HTTPAddr                string
+}
+
+// Server is a set of bound listeners.
+type Server struct {
+	// Listeners are in the order in which they stop.
+	Listeners []Listener
+
+	config Config
+	office desk.Office
+	logs   map[audit.Component]*audit.Log
+	// tasks run from when the server starts to serve until its listeners have stopped.
+	tasks    []func(context.Context)
+	stopping atomic.Bool
+}
+
+// New opens the audit logs and binds every listener, or none. Call Serve next.
+func New(config Config) (*Server, error) {
+	s := &Server{config: config, logs: map[audit.Component]*audit.Log{}}
+	s.office = desk.Office{Policy: config.Policy, Pool: pool.New(config.Pool)}
+	s.office.Metrics = metrics.New(config.Policy, s.office.Pool)
+	// The HTTP listener comes last, so that probes see the server draining.
+	for _, open := range []func() error{s.openProviders, s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openHTTP, s.recordActivation} {
+		if err := open(); err != nil {
+			s.stopListeners()
+			return nil, errors.Join(err, s.closeLogs())
+		}
+	}
+	s.tasks = append(s.tasks, s.office.Sweep)
+	return s, nil
+}
+
+func (s *Server) recordActivation() error {
+	log, err := s.log(audit.Gateway)
+	if err != nil {
+		return err
+	}
+	return log.AppendActivation(s.config.Policy().Audit)
+}
+
+// Serve answers until ctx ends or a listener fails. It then lets the calls under
+// way finish, and flushes the audit logs.
+func (s *Server) Serve(ctx context.Context) error {
+	var tasks sync.WaitGroup
+	running, stopTasks := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopTasks()
+	for _, task := range s.tasks {
+		tasks.Go(func() { task(running) })
+	}
+	listeners, ctx := errgroup.WithContext(ctx)
+	for _, listener := range s.Listeners {
+		listeners.Go(func() error {
+			if err := listener.serve(listener.Listener); err != nil && !s.stopping.Load() {
+				return fmt.Errorf("%s listener: %w", listener.Name, err)
+			}
+			return nil
+		})
+	}
+	<-ctx.Done()
+	s.stopListeners()
+	err := listeners.Wait()
+	stopTasks()
+	tasks.Wait()
+	return errors.Join(err, s.closeLogs())
+}
