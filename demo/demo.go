@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/author/cases"
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/examples"
+	"github.com/sluice/sluice/govern"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
 	"github.com/sluice/sluice/server"
 )
@@ -42,7 +43,7 @@ func Run(ctx context.Context, out io.Writer, once bool) error {
 	}
 	defer os.RemoveAll(auditDir)
 	s, err := server.New(server.Config{
-		Policy:     func() *compile.Snapshot { return snapshot },
+		Keeper:     govern.Fixed(&govern.Revision{Snapshot: snapshot}, nil),
 		Audit:      server.AuditConfig{Dir: auditDir},
 		Middleware: server.Endpoint{Addr: freePort, Insecure: true},
 		HTTPAddr:   freePort,

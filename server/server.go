@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/govern"
 	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/server/desk"
 	"github.com/sluice/sluice/server/metrics"
@@ -24,8 +25,8 @@ const drainTimeout = 10 * time.Second
 
 // Config describes a server. A listener without an address is off.
 type Config struct {
-	// Policy returns the bundle in force.
-	Policy    func() *compile.Snapshot
+	// Keeper holds the bundle in force.
+	Keeper    *govern.Keeper
 	Audit     AuditConfig
 	Pool      pool.Config
 	Providers ProviderConfig
@@ -44,6 +45,8 @@ type Server struct {
 	config Config
 	office desk.Office
 	logs   map[audit.Component]*audit.Log
+	// jwks holds the public keys of provenance tokens, if the interceptor is on.
+	jwks []byte
 	// tasks run from when the server starts to serve until its listeners have stopped.
 	tasks    []func(context.Context)
 	stopping atomic.Bool
@@ -52,8 +55,9 @@ type Server struct {
 // New opens the audit logs and binds every listener, or none. Call Serve next.
 func New(config Config) (*Server, error) {
 	s := &Server{config: config, logs: map[audit.Component]*audit.Log{}}
-	s.office = desk.Office{Policy: config.Policy, Pool: pool.New(config.Pool)}
-	s.office.Metrics = metrics.New(config.Policy, s.office.Pool)
+	policy := func() *compile.Snapshot { return config.Keeper.Current().Snapshot }
+	s.office = desk.Office{Policy: policy, Pool: pool.New(config.Pool)}
+	s.office.Metrics = metrics.New(policy, s.office.Pool)
 	// The HTTP listener comes last, so that probes see the server draining.
 	for _, open := range []func() error{s.openProviders, s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openHTTP, s.recordActivation} {
 		if err := open(); err != nil {
@@ -70,7 +74,7 @@ func (s *Server) recordActivation() error {
 	if err != nil {
 		return err
 	}
-	return log.AppendActivation(s.config.Policy().Audit)
+	return log.AppendActivation(s.office.Policy().Audit)
 }
 
 // Serve answers until ctx ends or a listener fails. It then lets the calls under

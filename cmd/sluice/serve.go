@@ -8,6 +8,8 @@ import (
 
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/compile/bundle"
+	"github.com/sluice/sluice/govern"
+	"github.com/sluice/sluice/govern/state"
 	"github.com/sluice/sluice/server"
 )
 
@@ -15,6 +17,7 @@ type serveCmd struct {
 	BundlePath   string `group:"Policy" apf:"" required:"" placeholder:"PATH" help:"The bundle's directory or manifest."`
 	TrustRootDir string `group:"Policy" apf:"" placeholder:"DIR" help:"Public keys, one of which must have signed the bundle."`
 	Unsigned     bool   `group:"Policy" help:"Load the bundle without checking a signature."`
+	StateDir     string `group:"Policy" placeholder:"DIR" help:"Where keys are kept."`
 
 	Audit       auditFlags      `embed:"" group:"Audit"`
 	Middleware  endpointFlags   `embed:"" group:"OpenShell middleware" prefix:"openshell-middleware-"`
@@ -78,7 +81,13 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
-	config.Policy = func() *compile.Snapshot { return snapshot }
+	var dir *state.Dir
+	if c.StateDir != "" {
+		if dir, err = state.Open(c.StateDir); err != nil {
+			return usageError{err}
+		}
+	}
+	config.Keeper = govern.Fixed(&govern.Revision{Snapshot: snapshot}, dir)
 	s, err := server.New(config)
 	if err != nil {
 		return usageError{err}

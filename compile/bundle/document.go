@@ -1,10 +1,6 @@
 package bundle
 
-import (
-	"go.yaml.in/yaml/v4"
-
-	"github.com/sluice/sluice/internal/yamldoc"
-)
+import "github.com/sluice/sluice/internal/yamldoc"
 
 // Document is what documents of every kind have.
 type Document struct {
@@ -26,13 +22,16 @@ type Part struct {
 // partOf describes a mapping once all its fields have been read.
 func partOf(m *yamldoc.Mapping) Part { return Part{Position: m.Position(), Faulty: m.Faulty()} }
 
-// Retained is a SandboxPolicy, Provider, ProviderProfile, HostTool or native
-// OpenShell provider profile, accepted without a look at its contents.
+// Retained is a SandboxPolicy, SandboxBinding, Provider, ProviderProfile, HostTool
+// or native OpenShell provider profile, accepted without a look at its contents.
 type Retained struct {
 	Document
 	// Kind is empty for a native profile, whose id counts among the names of
 	// ProviderProfiles.
 	Kind string
-	// Node is the document's top-level mapping.
-	Node *yaml.Node
+
+	root yamldoc.Node
 }
+
+// Root returns the whole document, for a reader that reports to problems.
+func (r Retained) Root(problems *yamldoc.Problems) yamldoc.Node { return r.root.ReportingTo(problems) }

@@ -95,7 +95,7 @@ func TestEveryKindHoweverItIsSaved(t *testing.T) {
 			checkEffect(t, b.Effects[0])
 			same(t, "severity", b.Findings[0].Spec.Severity.Value, bundle.SeverityHigh)
 			same(t, "retained", fmt.Sprint(b.Retained[0].Kind, "/", b.Retained[0].Name, " ", b.Retained[1].Kind, "/", b.Retained[1].Name), "SandboxPolicy/default /native")
-			same(t, "retained node", b.Retained[1].Node.Content[1].Value, "native")
+			same(t, "retained node", b.Retained[1].Root(new(bundle.Problems)).Mapping().Get("id").Text().Value, "native")
 		})
 	}
 }

@@ -15,12 +15,13 @@ const (
 	kindEffect          = "PolicyEffect"
 	kindFinding         = "PolicyFinding"
 	kindProviderProfile = "ProviderProfile"
+	kindSandboxBinding  = "SandboxBinding"
 )
 
 var (
 	policyKinds      = []string{kindRule, kindAnnotator, kindEffect, kindFinding}
-	retainedKinds    = []string{"SandboxPolicy", "Provider", kindProviderProfile, "HostTool"}
-	unsupportedKinds = []string{"Server", "ToolPolicy", "SandboxBinding"}
+	retainedKinds    = []string{"SandboxPolicy", kindSandboxBinding, "Provider", kindProviderProfile, "HostTool"}
+	unsupportedKinds = []string{"Server", "ToolPolicy"}
 )
 
 // contents is what one file holds.
@@ -111,6 +112,9 @@ func (c *contents) add(root yamldoc.Node, top *yamldoc.Mapping) {
 	case slices.Contains(policyKinds, kind.Value):
 		c.addPolicy(kind.Value, top)
 	case slices.Contains(retainedKinds, kind.Value):
+		if kind.Value == kindSandboxBinding {
+			yamldoc.Enum(top.Require("apiVersion"), "sluice/v1")
+		}
 		c.retain(kind.Value, c.claimName(kind.Value, top.Require("metadata").Mapping().Require("name")), root)
 	case slices.Contains(unsupportedKinds, kind.Value):
 		c.problems.Add(kind.Position, fmt.Sprintf("kind %q is not supported yet", kind.Value),
@@ -158,7 +162,7 @@ func (c *contents) retain(kind string, name Field[string], root yamldoc.Node) {
 		Position: name.Position,
 		Faulty:   name.Faulty,
 		Kind:     kind,
-		Node:     root.YAML(),
+		root:     root,
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"crypto/elliptic"
 	"crypto/sha256"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -17,8 +16,6 @@ import (
 	"strings"
 
 	"filippo.io/edwards25519"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // TrustRoots are the public keys that may sign a bundle.
@@ -72,7 +69,7 @@ func LoadTrustRoots(dir string) (*TrustRoots, error) {
 func (f *folder) readKey(name string, parse func([]byte) (publicKey, error)) (publicKey, error) {
 	data, err := f.read(name)
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		data, err = withoutBOM(data)
 	}
 	if err != nil {
 		return publicKey{}, err
@@ -81,10 +78,9 @@ func (f *folder) readKey(name string, parse func([]byte) (publicKey, error)) (pu
 }
 
 func parseEd25519(data []byte) (publicKey, error) {
-	encoded, ok := strings.CutPrefix(firstKeyLine(string(data)), "ed25519:")
-	key, err := base64.StdEncoding.Strict().DecodeString(encoded)
-	if !ok || err != nil || len(key) != ed25519.PublicKeySize {
-		return publicKey{}, errors.New(`not "ed25519:" followed by 32 bytes in base64`)
+	key, err := decodeKey(data)
+	if err != nil {
+		return publicKey{}, err
 	}
 	// crypto/ed25519 accepts keys of small order, for which anyone can sign.
 	point, err := new(edwards25519.Point).SetBytes(key)
@@ -95,15 +91,6 @@ func parseEd25519(data []byte) (publicKey, error) {
 		return publicKey{}, errors.New("the Ed25519 key has small order")
 	}
 	return publicKey{algEd25519, func(payload, signature []byte) bool { return ed25519.Verify(key, payload, signature) }}, nil
-}
-
-func firstKeyLine(text string) string {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			return line
-		}
-	}
-	return ""
 }
 
 func parseP256(data []byte) (publicKey, error) {

@@ -61,6 +61,14 @@ func (n Node) Unreadable() bool { return n.reported }
 // YAML returns the library's node, or nil where n is absent.
 func (n Node) YAML() *yaml.Node { return n.yaml }
 
+// ReportingTo returns n for another reader, whose problems go to its own list.
+func (n Node) ReportingTo(problems *Problems) Node {
+	f := *n.file
+	f.problems = problems
+	n.file = &f
+	return n
+}
+
 // Report records a problem at n.
 func (n Node) Report(message, hint string) { n.file.problems.Add(n.at, message, hint) }
 
