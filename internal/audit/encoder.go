@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
 	"strconv"
@@ -35,6 +36,10 @@ func (e *encoder) uint(lead string, n uint64) {
 	e.buf = strconv.AppendUint(append(e.buf, lead...), n, 10)
 }
 
+func (e *encoder) bool(lead string, b bool) {
+	e.buf = strconv.AppendBool(append(e.buf, lead...), b)
+}
+
 // quoted writes a value that needs no escapes.
 func (e *encoder) quoted(lead, value string) {
 	e.buf = append(append(append(append(e.buf, lead...), '"'), value...), '"')
@@ -61,7 +66,7 @@ func (e *encoder) close(c container, brackets string) {
 }
 
 // envelope starts a record, with the fields that all types share.
-func (e *encoder) envelope(origin string, policy Policy, at time.Time, correlationID string) {
+func (e *encoder) envelope(origin string, at time.Time, correlationID string) {
 	e.randomID(`{"schema_version":"apf.audit.event.v1","event_id":"evt_`)
 	e.timestamp(at)
 	if correlationID == "" {
@@ -70,10 +75,31 @@ func (e *encoder) envelope(origin string, policy Policy, at time.Time, correlati
 		e.identifier(`,"correlation_id":`, correlationID, idProfile)
 	}
 	e.raw(origin)
-	if policy.fields == "" {
-		policy = noPolicy
-	}
-	e.raw(policy.fields)
+}
+
+func (e *encoder) policy(policy Policy) { e.raw(cmp.Or(policy.fields, noPolicy.fields)) }
+
+func (e *encoder) subject(sessionID, userID, agentID string) {
+	e.optionalID(`,"session_id":`, sessionID)
+	e.optionalID(`,"user_id":`, userID)
+	e.optionalID(`,"agent_id":`, agentID)
+}
+
+func (e *encoder) resource(kind, id string) {
+	e.identifier(`,"resource":{"type":`, kind, nameProfile)
+	e.identifier(`,"id":`, id, idProfile)
+	e.raw("}")
+}
+
+// refusal writes the reason code, and an error object that it leaves open.
+func (e *encoder) refusal(reason Dotted, message string) {
+	e.raw(`,"reason_code":`)
+	start := len(e.buf)
+	e.dotted("", reason)
+	code := e.buf[start:]
+	e.raw(`,"error":{"code":`)
+	e.buf = append(e.buf, code...)
+	e.text(`,"message":`, cmp.Or(message, "no rejection detail recorded"), messageLimit)
 }
 
 // RFC 3339 has four digits for the year.

@@ -6,14 +6,18 @@ import (
 )
 
 // Component is a writer of records. Each has a file of its own.
-type Component struct{ name, enforcementPoint string }
+type Component struct{ name, enforcementPoint, substrate string }
 
 // The components, under the names that APF gives them.
 var (
 	// Gateway records activations and the EvaluationService's decisions.
-	Gateway = Component{"apf-policy-gateway", "apf-policy-gateway:pdp"}
+	Gateway = Component{"apf-policy-gateway", "apf-policy-gateway:pdp", "openshell"}
 	// Middleware records decisions on a sandbox's egress.
-	Middleware = Component{"apf-policy-gateway-middleware", "apf-policy-gateway:middleware"}
+	Middleware = Component{"apf-policy-gateway-middleware", "apf-policy-gateway:middleware", "openshell"}
+	// Interceptor records the admission of sandboxes, and changes to their configuration.
+	Interceptor = Component{"apf-policy-gateway-interceptor", "apf-policy-gateway:interceptor", "openshell"}
+	// Service records what becomes of bundles.
+	Service = Component{"apf-policy-service", "apf-policy-service:local", "none"}
 )
 
 // render returns the fields that every record of the component shares.
@@ -24,7 +28,8 @@ func (c Component) render(version string) string {
 	}
 	var e encoder
 	e.identifier(`,"enforcement_point_id":`, c.enforcementPoint, idProfile)
-	e.identifier(`,"runtime_substrate":"openshell","component":{"name":`, c.name, nameProfile)
+	e.quoted(`,"runtime_substrate":`, c.substrate)
+	e.identifier(`,"component":{"name":`, c.name, nameProfile)
 	e.text(`,"version":`, cmp.Or(version, unspecified), versionLimit)
 	e.identifier(`,"instance_id":`, instance, idProfile)
 	e.raw("}")
@@ -33,7 +38,10 @@ func (c Component) render(version string) string {
 
 // Policy identifies the bundle behind a record. It is rendered once for each
 // bundle. The zero value stands for no bundle.
-type Policy struct{ fields string }
+type Policy struct {
+	fields      string
+	hasRevision bool
+}
 
 const none = "none"
 
@@ -49,5 +57,5 @@ func NewPolicy(bundleDigest string, revision uint64, bundleID, trustRootID strin
 	}
 	e.optionalID(`,"bundle_id":`, bundleID)
 	e.identifier(`,"trust_root_id":`, cmp.Or(trustRootID, none), idProfile)
-	return Policy{string(e.buf)}
+	return Policy{string(e.buf), revision > 0}
 }

@@ -74,8 +74,16 @@ func (l *Log) Append(r *Authorization) error {
 
 // AppendActivation records that policy has come into force at start-up.
 func (l *Log) AppendActivation(policy Policy) error {
+	return l.AppendEvent(&Event{Type: PolicyActivation, Outcome: Success, ReasonCode: "policy.bundle_activated", Policy: policy})
+}
+
+// AppendEvent records anything but a decision, with the promise of [Log.Append].
+func (l *Log) AppendEvent(event *Event) error {
+	if _, known := layouts[event.Type]; !known {
+		return fmt.Errorf("unknown audit event type %q", event.Type)
+	}
 	e := newEncoder()
-	e.activation(l.origin, policy)
+	e.event(l.origin, event)
 	return l.commit(e)
 }
 

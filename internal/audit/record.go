@@ -7,6 +7,8 @@ import "time"
 type Authorization struct {
 	Time   time.Time // now, if zero
 	Policy Policy
+	// AlwaysRevision writes policy_revision even when it is 0.
+	AlwaysRevision bool
 
 	CorrelationID string // made up, if empty
 	SessionID     string
@@ -23,6 +25,7 @@ type Authorization struct {
 	Verdict      string // allow, warn or escalate
 	Findings     []Finding
 	Effects      Effects
+	Providers    []Provider // the first 100 go under extensions.x_apf_pip
 
 	// The rest go under extensions.x_sluice.
 	Tool        string // exact, unlike the name in Verb
@@ -68,6 +71,15 @@ type Patch struct {
 type HeaderMutation struct {
 	Action string // set, add or remove
 	Name   string
+}
+
+// Provider is one lookup of facts for a decision.
+type Provider struct {
+	Domain, Provider, Status string
+	Degraded, Cached         bool
+	AgeSeconds               int64
+	EvidenceRef              string
+	Latency                  time.Duration // rounded down to whole milliseconds
 }
 
 // Run names the run of an agent that made a request.

@@ -26,8 +26,8 @@ func (r Record) Get(path string) any {
 }
 
 // Validate decodes one line, with or without its newline, and checks it
-// against the schema and the credential scan. It knows the event types
-// authorization and policy_activation.
+// against the schema and the credential scan. It knows every event type that
+// sluice writes.
 func Validate(line []byte) (Record, error) {
 	if bytes.ContainsAny(bytes.TrimSuffix(line, []byte("\n")), "\r\n") {
 		return nil, errors.New("the record spans lines")

@@ -35,18 +35,20 @@ var (
 		"component*":            object(fields{"name*": name, "version*": text(1, 128), "instance_id*": id}),
 		"reason":                text(1, 1024),
 		"extensions":            extensions,
-		"user_id":               id,
-		"agent_id":              id,
-		"session_id":            id,
-		"workspace_id":          id,
-		"bundle_digest*":        digest,
-		"policy_revision":       integer(0, math.MaxUint64),
-		"bundle_id":             id,
-		"trust_root_id*":        id,
-		"signer_id":             id,
 		"reason_code*":          dotted,
-		"error":                 object(fields{"code*": dotted, "message*": text(1, 1024), "retryable": oneOf(true, false)}),
+		"error":                 problem,
 	}
+	// governed is the subject and the policy.
+	governed = fields{
+		"user_id": id, "agent_id": id, "session_id": id, "workspace_id": id,
+		"bundle_digest": digest, "policy_revision": integer(0, math.MaxUint64), "bundle_id": id, "trust_root_id": id, "signer_id": id,
+	}
+	policyIDs  = fields{"bundle_digest*": digest, "trust_root_id*": id}
+	operation  = fields{"outcome*": oneOf("success", "refused", "failure"), "resource": resource, "verb": dotted}
+	action     = fields{"resource*": resource, "verb*": dotted}
+	rejections = fields{"rejection_reasons": distinct(array(16, dotted))}
+
+	problem  = object(fields{"code*": dotted, "message*": text(1, 1024), "retryable": oneOf(true, false)})
 	resource = object(fields{"type*": name, "id*": id})
 	finding  = object(fields{
 		"kind*":      text(0, 256),
@@ -62,16 +64,27 @@ var (
 	})
 
 	eventTypes = map[string]check{
-		"authorization": object(common, fields{
-			"resource*":    resource,
-			"verb*":        dotted,
+		"authorization": object(common, governed, policyIDs, action, fields{
 			"decision*":    oneOf("allow", "deny"),
 			"decision_id*": matching(36, `dec_[0-9a-f]{32}`),
 			"verdict":      oneOf("allow", "warn", "escalate"),
 			"findings":     array(32, finding),
 			"effects":      effects,
 		}),
-		"policy_activation": object(common, fields{"outcome*": oneOf("success", "refused", "failure"), "resource": resource, "verb": dotted}),
+		"authentication": object(common, operation, fields{
+			"outcome*":           oneOf("refused"),
+			"error*":             problem,
+			"caller_kind":        name,
+			"caller_sandbox_id":  text(1, 256),
+			"claimed_sandbox_id": text(1, 256),
+		}),
+		"policy_activation":      object(common, governed, policyIDs, operation),
+		"policy_verification":    object(common, governed, policyIDs, operation, rejections),
+		"policy_refresh":         object(common, governed, operation),
+		"policy_service_startup": object(common, rejections, fields{"security_state*": oneOf("secure", "degraded")}),
+		"policy_injection":       object(common, governed, operation, action, fields{"effects": effects}),
+		"admission_validation":   object(common, governed, operation, action),
+		"config_governance":      object(common, governed, operation, fields{"verb*": dotted}),
 	}
 
 	timestampShape = matching(30, `\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?Z`)
@@ -100,6 +113,14 @@ func checkRecord(r Record) error {
 		return errors.New("a policy_verdict finding stands beside a verdict")
 	case r.Get("effects.payload_replaced") != nil && (r.Get("effects.patch_count") != nil || r.Get("effects.patches") != nil):
 		return errors.New("patches stand beside a replaced payload")
+	case (r["caller_sandbox_id"] == nil) != (r["claimed_sandbox_id"] == nil):
+		return errors.New("one sandbox id stands without the other")
+	case r["caller_sandbox_id"] != nil && r["caller_kind"] != "supervisor":
+		return errors.New("sandbox ids stand beside a caller that is no supervisor")
+	case r["security_state"] == "secure" && (r["error"] != nil || r["rejection_reasons"] != nil):
+		return errors.New("a secure start has faults")
+	case r["security_state"] == "degraded" && r["error"] == nil:
+		return errors.New("a degraded start has no error")
 	}
 	return nil
 }
@@ -140,6 +161,21 @@ func array(most int, each check) check {
 			err = errors.Join(err, each(item))
 		}
 		return err
+	}
+}
+
+func distinct(list check) check {
+	return func(value any) error {
+		if err := list(value); err != nil {
+			return err
+		}
+		items := value.([]any)
+		for i, item := range items {
+			if slices.Contains(items[:i], item) {
+				return fmt.Errorf("%v is repeated", item)
+			}
+		}
+		return nil
 	}
 }
 

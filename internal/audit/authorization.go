@@ -17,19 +17,16 @@ const (
 
 var severities = [...]string{"low", "medium", "high", "critical"}
 
-func (e *encoder) activation(origin string, policy Policy) {
-	e.envelope(origin, policy, time.Now(), "")
-	e.raw(`,"event_type":"policy_activation","outcome":"success","reason_code":"policy.bundle_activated"}` + "\n")
-}
-
 func (e *encoder) authorization(origin string, r *Authorization) {
-	e.envelope(origin, r.Policy, r.Time, r.CorrelationID)
-	e.optionalID(`,"session_id":`, r.SessionID)
-	e.optionalID(`,"user_id":`, r.UserID)
-	e.optionalID(`,"agent_id":`, r.AgentID)
-	e.identifier(`,"event_type":"authorization","resource":{"type":`, r.ResourceType, nameProfile)
-	e.identifier(`,"id":`, r.ResourceID, idProfile)
-	e.dotted(`},"verb":`, r.Verb)
+	e.envelope(origin, r.Time, r.CorrelationID)
+	e.policy(r.Policy)
+	if r.AlwaysRevision && !r.Policy.hasRevision {
+		e.raw(`,"policy_revision":0`)
+	}
+	e.subject(r.SessionID, r.UserID, r.AgentID)
+	e.raw(`,"event_type":"authorization"`)
+	e.resource(r.ResourceType, r.ResourceID)
+	e.dotted(`,"verb":`, r.Verb)
 	e.randomID(`,"decision_id":"dec_`)
 	e.decision(r)
 	hasVerdict := r.Verdict == "allow" || r.Verdict == "warn" || r.Verdict == "escalate"
@@ -49,13 +46,8 @@ func (e *encoder) decision(r *Authorization) {
 		e.dotted(`,"decision":"allow","reason_code":`, r.ReasonCode)
 		return
 	}
-	e.raw(`,"decision":"deny","reason_code":`)
-	start := len(e.buf)
-	e.dotted("", r.ReasonCode)
-	code := e.buf[start:]
-	e.raw(`,"error":{"code":`)
-	e.buf = append(e.buf, code...)
-	e.text(`,"message":`, cmp.Or(r.ErrorMessage, "no rejection detail recorded"), messageLimit)
+	e.raw(`,"decision":"deny"`)
+	e.refusal(r.ReasonCode, r.ErrorMessage)
 	e.raw(`,"retryable":false}`)
 }
 
@@ -153,7 +145,27 @@ func (e *encoder) extension(r *Authorization) {
 		e.uint(`,"count":`, r.Count)
 	}
 	e.close(object, "{}")
+	if len(r.Providers) > 0 {
+		e.providers(r.Providers)
+	}
 	e.close(extensions, "{}")
+}
+
+func (e *encoder) providers(providers []Provider) {
+	list := e.open(`,"x_apf_pip":{"providers":`)
+	for _, p := range first(providers, maxElements) {
+		e.text(`,{"domain":`, p.Domain, detailLimit)
+		e.text(`,"provider":`, p.Provider, detailLimit)
+		e.text(`,"status":`, p.Status, detailLimit)
+		e.bool(`,"degraded":`, p.Degraded)
+		e.bool(`,"cached":`, p.Cached)
+		e.uint(`,"age_seconds":`, uint64(max(p.AgeSeconds, 0)))
+		e.detail(`,"evidence_ref":`, p.EvidenceRef)
+		e.uint(`,"latency_ms":`, uint64(max(p.Latency.Milliseconds(), 0)))
+		e.raw("}")
+	}
+	e.close(list, "[]")
+	e.raw("}")
 }
 
 func (e *encoder) run(run *Run) {
