@@ -58,7 +58,7 @@ func (l *lab) compareServers(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	c.plot("cost-by-body", "Body size", byteCount, func(s workload.Spec) int { return s.BodyBytes }, "small", "chat", "huge")
+	c.plot("cost-by-body", "Body size", decimalBytes, func(s workload.Spec) int { return s.BodyBytes }, "small", "chat", "huge")
 	c.plot("cost-by-statements", "Statements", nil, func(s workload.Spec) int { return s.Statements }, "small", "wide")
 	return nil
 }

@@ -20,6 +20,9 @@ func span(d time.Duration) string { return seconds(d.Seconds()) }
 
 func byteCount(n float64) string { return scaled(n, 1024, "B", "KiB", "MiB", "GiB") }
 
+// decimalBytes suits an axis, whose ticks fall on powers of ten.
+func decimalBytes(n float64) string { return scaled(n, 1000, "B", "kB", "MB", "GB") }
+
 func scaled(value, step float64, units ...string) string {
 	for ; value >= step && len(units) > 1; units = units[1:] {
 		value /= step

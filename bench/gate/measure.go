@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 	"maps"
 	"path"
 	"slices"
@@ -21,19 +22,23 @@ type results map[string]samples
 // They take turns to go first, so that a drift in the machine favours neither.
 func measure(ctx context.Context, base, head suite, p plan) (before, after results, err error) {
 	before, after = results{}, results{}
-	sides := []struct {
-		suite
-		results
-	}{{base, before}, {head, after}}
+	runBase := func(key string) error {
+		if err := base.run(ctx, key, p, before); err != nil && ctx.Err() == nil {
+			log.Printf("%s fails in the base, and is passed over: %v", key, err)
+			delete(base, key)
+		}
+		return ctx.Err()
+	}
+	runHead := func(key string) error { return head.run(ctx, key, p, after) }
+	sides := []func(string) error{runBase, runHead}
+
 	both := maps.Clone(head)
 	maps.Copy(both, base)
 	for range p.rounds {
 		for _, key := range slices.Sorted(maps.Keys(both)) {
-			for _, side := range sides {
-				if b, ok := side.suite[key]; ok {
-					if err := b.run(ctx, p, side.results); err != nil {
-						return nil, nil, err
-					}
+			for _, run := range sides {
+				if err := run(key); err != nil {
+					return nil, nil, err
 				}
 			}
 		}
@@ -42,7 +47,12 @@ func measure(ctx context.Context, base, head suite, p plan) (before, after resul
 	return before, after, nil
 }
 
-func (b benchmark) run(ctx context.Context, p plan, into results) error {
+// run runs one benchmark once, if the suite has it.
+func (s suite) run(ctx context.Context, key string, p plan, into results) error {
+	b, ok := s[key]
+	if !ok {
+		return nil
+	}
 	text, err := output(ctx, b.dir, b.binary, "-test.run=^$", "-test.bench=^"+b.function+"$",
 		"-test.benchtime="+p.benchtime, "-test.benchmem", "-test.cpu=1")
 	if err != nil {
