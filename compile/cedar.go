@@ -1,10 +1,12 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/cedar-policy/cedar-go"
@@ -44,46 +46,76 @@ var semicolonOrOpaque = regexp.MustCompile(`;|"(?s:[^"\\]|\\.)*"|//.*`)
 // parseEach parses one statement at a time, since the parser stops at its first error.
 func (p *parsed) parseEach(definition bundle.Source) {
 	text, start := definition.Value, 0
-	line, column := 1, 1
+	at := textPosition{1, 1}
 	for _, match := range append(semicolonOrOpaque.FindAllStringIndex(text, -1), []int{len(text), len(text)}) {
 		if token := text[match[0]:match[1]]; token != ";" && token != "" {
 			continue
 		}
 		piece := text[start:match[1]]
 		var list cedar.PolicyList
-		if err := list.UnmarshalCedar([]byte(strings.Repeat(" ", column-1) + piece)); err != nil {
-			p.reportSyntax(definition, line-1, piece, err)
+		if err := list.UnmarshalCedar([]byte(piece)); err != nil {
+			offset, message, hint := explainSyntax(piece, err)
+			fault := at.after(piece[:offset])
+			p.problems.Add(definition.At(fault.line, fault.column), message, hint)
 		}
 		for _, policy := range list {
 			statement := (*ast.Policy)(policy.AST())
-			statement.Position.Line += line - 1
+			begins := at.after(piece[:statement.Position.Offset])
+			statement.Position.Line, statement.Position.Column = begins.line, begins.column
 			p.statements = append(p.statements, statement)
 		}
-		if lastBreak := strings.LastIndexByte(piece, '\n'); lastBreak >= 0 {
-			line, column, piece = line+strings.Count(piece, "\n"), 1, piece[lastBreak+1:]
-		}
-		start, column = match[1], column+utf8.RuneCountInString(piece)
+		start, at = match[1], at.after(piece)
 	}
 }
 
-// The parsers give positions only as part of their messages.
+// textPosition is a line and column in a definition.
+type textPosition struct{ line, column int }
+
+func (p textPosition) after(text string) textPosition {
+	if lastBreak := strings.LastIndexByte(text, '\n'); lastBreak >= 0 {
+		p, text = textPosition{p.line + strings.Count(text, "\n"), 1}, text[lastBreak+1:]
+	}
+	return textPosition{p.line, p.column + utf8.RuneCountInString(text)}
+}
+
 var (
-	errorPosition = regexp.MustCompile(`(?s)^.*?<input>:(\d+):(\d+):?\s*(.*)$`)
-	templateSlot  = regexp.MustCompile(`\?(principal|resource)\b`)
+	// The parser gives a position only as part of its message.
+	syntaxError  = regexp.MustCompile(`(?s)<input>:(\d+):(\d+):?\s*(?:"(?:[^"\\]|\\.)*": )?(.*)$`)
+	wrongToken   = regexp.MustCompile(`(?s)^exact got (.*) want (.*)$`)
+	templateSlot = regexp.MustCompile(`(==|\bin)\s*(\?(?:principal|resource))\b`)
 )
 
-func (p *parsed) reportSyntax(source bundle.Source, linesBefore int, piece string, err error) {
-	at, message := source.At(linesBefore+1, 1), err.Error()
-	if parts := errorPosition.FindStringSubmatch(message); parts != nil {
+// explainSyntax says where in a statement its error is, and what it is.
+func explainSyntax(statement string, err error) (offset int, message, hint string) {
+	if slot := templateSlot.FindStringSubmatchIndex(statement); slot != nil {
+		return slot[4], "template slot " + statement[slot[4]:slot[5]] + " is not supported",
+			"nothing links templates, so the statement could never fire; name the entity"
+	}
+	message = err.Error()
+	if parts := syntaxError.FindStringSubmatch(message); parts != nil {
 		line, _ := strconv.Atoi(parts[1])
 		column, _ := strconv.Atoi(parts[2])
-		at, message = source.At(linesBefore+line, column), parts[3]
+		offset, message = endOfTokenBefore(statement, textPosition{line, column}), parts[3]
 	}
-	if slot := templateSlot.FindString(piece); slot != "" && strings.HasPrefix(message, `"?"`) {
-		p.problems.Add(at, "template slot "+slot+" is not supported", "nothing links templates, so it could never fire; name the entity")
-		return
+	if tokens := wrongToken.FindStringSubmatch(message); tokens != nil {
+		message = fmt.Sprintf("expected %q, but found %q", tokens[2], cmp.Or(tokens[1], "the end"))
 	}
-	p.problems.Add(at, "invalid Cedar: "+message, `a statement reads: permit (principal, action == APF::Action::"TOOL", resource) when { … };`)
+	return offset, "invalid Cedar: " + message, `a statement reads: permit (principal, action == APF::Action::"TOOL", resource) when { … };`
+}
+
+// endOfTokenBefore steps back from where the parser stopped, which is past the
+// token at fault and may be on a later line.
+func endOfTokenBefore(text string, stopped textPosition) (offset int) {
+	at := textPosition{1, 1}
+	for i, r := range text {
+		if at == stopped {
+			break
+		}
+		if at = at.after(string(r)); !unicode.IsSpace(r) {
+			offset = i
+		}
+	}
+	return offset
 }
 
 func (p *parsed) validate(definition, declared bundle.Source) {
@@ -107,7 +139,7 @@ func (p *parsed) validate(definition, declared bundle.Source) {
 	}
 }
 
-func defaultID(place int) string { return "policy" + strconv.Itoa(place) }
+func defaultID(number int) string { return "policy" + strconv.Itoa(number) }
 
 func positionOf(statement *ast.Policy, definition bundle.Source) bundle.Position {
 	return definition.At(statement.Position.Line, statement.Position.Column)
