@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -98,8 +97,11 @@ func explainSyntax(statement string, err error) (offset int, message, hint strin
 		offset, message = endOfTokenBefore(statement, textPosition{line, column}), parts[3]
 	}
 	if tokens := wrongToken.FindStringSubmatch(message); tokens != nil {
-		message = fmt.Sprintf("expected %q, but found %q", tokens[2], cmp.Or(tokens[1], "the end"))
+		if message = fmt.Sprintf("expected %q", tokens[2]); tokens[1] != "" {
+			message += fmt.Sprintf(", but found %q", tokens[1])
+		}
 	}
+	message = strings.Replace(message, "invalid primary", "expected an expression", 1)
 	return offset, "invalid Cedar: " + message, `a statement reads: permit (principal, action == APF::Action::"TOOL", resource) when { … };`
 }
 

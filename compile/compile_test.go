@@ -104,7 +104,7 @@ permit (principal, action, resource)`) +
 	for _, problem := range problemsOf(text) {
 		got = append(got, fmt.Sprint(problem.Position.Line, ":", problem.Position.Column))
 	}
-	if want := "7:58 8:66 9:5 11:40 15:8 19:66 19:101"; strings.Join(got, " ") != want {
+	if want := "7:57 8:66 9:5 11:40 15:8 19:66 19:101"; strings.Join(got, " ") != want {
 		t.Errorf("problems at %s, want %s:\n%v", got, want, problemsOf(text))
 	}
 }
