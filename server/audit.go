@@ -1,32 +1,32 @@
 package server
 
 import (
-	"errors"
-
 	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/internal/version"
 )
 
-// AuditConfig says where records go.
+// AuditConfig says where records go, and how their files are looked after.
 type AuditConfig struct {
 	Dir string
+	audit.Care
+
+	claimed *audit.Dir
 }
 
 // log returns a component's audit log, which it opens on first use. It is for start-up only.
-func (s *Server) log(component audit.Component) (*audit.Log, error) {
-	if log, open := s.logs[component]; open {
-		return log, nil
+func (s *Server) log(component audit.Component) (log *audit.Log, err error) {
+	config := &s.config.Audit
+	if config.claimed == nil {
+		if config.claimed, err = audit.OpenDir(config.Dir, version.String(), config.Care); err != nil {
+			return nil, err
+		}
 	}
-	log, err := audit.Open(s.config.Audit.Dir, component, version.String())
-	if err == nil {
-		s.logs[component] = log
-	}
-	return log, err
+	return config.claimed.Log(component)
 }
 
-func (s *Server) closeLogs() (err error) {
-	for _, log := range s.logs {
-		err = errors.Join(err, log.Close())
+func (s *Server) closeLogs() error {
+	if dir := s.config.Audit.claimed; dir != nil {
+		return dir.Close()
 	}
-	return err
+	return nil
 }

@@ -9,10 +9,11 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/audit/segment"
 )
 
 // ErrClosed is the error for a record that comes after [Log.Close].
@@ -38,8 +39,9 @@ type Log struct {
 	leaders sync.WaitGroup
 	groups  sync.Pool
 
-	writing sync.Mutex // taken before mu
-	file    *file
+	flushing sync.Mutex // taken before writing
+	writing  sync.Mutex // taken before mu
+	file     *file
 }
 
 // group is the lines of one write.
@@ -52,9 +54,14 @@ type group struct {
 }
 
 // Open opens the component's file in dir, creating both if need be. version is
-// that of the running program.
+// that of the running program. Unlike the logs of a [Dir], this one is neither
+// locked nor rotated, and is synced only when closed.
 func Open(dir string, component Component, version string) (*Log, error) {
-	f := newFile(filepath.Join(dir, component.name+"-audit.jsonl"))
+	return openLog(dir, component, version, nil)
+}
+
+func openLog(dir string, component Component, version string, rotation *rotation) (*Log, error) {
+	f := newFile(segment.ActivePath(dir, component.name), rotation)
 	if err := f.prepare(); err != nil {
 		return nil, fmt.Errorf("open audit log: %w", errors.Join(err, f.close()))
 	}
@@ -94,12 +101,24 @@ func (l *Log) Close() error {
 	l.mu.Unlock()
 	l.leaders.Wait()
 
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if err := errors.Join(l.file.sync(), l.file.close()); err != nil {
+	if err := l.file.close(); err != nil {
 		return fmt.Errorf("close audit log: %w", err)
 	}
 	return nil
+}
+
+// flush brings the records so far to disk, without making an append wait for the disk.
+func (l *Log) flush() error {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	l.writing.Lock()
+	flush := l.file.flusher()
+	l.writing.Unlock()
+	return flush()
 }
 
 // commit releases e, and returns once its line is written or lost.

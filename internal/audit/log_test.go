@@ -81,7 +81,7 @@ func TestActivationStartsAPrivateFile(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "audit")
 	l, err := Open(dir, Gateway, "")
 	must(t, err)
-	must(t, l.AppendActivation(NewPolicy("abc", 2, "b", "k")))
+	must(t, l.AppendEvent(&Event{Type: PolicyActivation, Outcome: Success, ReasonCode: "policy.bundle_activated", Policy: NewPolicy("abc", 2, "b", "k")}))
 	expect(t, audittest.ReadDir(t, dir)[0], map[string]string{
 		"event_type": `"policy_activation"`, "outcome": `"success"`, "reason_code": `"policy.bundle_activated"`,
 		"enforcement_point_id": `"apf-policy-gateway:pdp"`, "policy_revision": `2`,
@@ -105,16 +105,20 @@ func TestOpenFailsWhereNothingCanBeWritten(t *testing.T) {
 	}
 }
 
-func TestUnterminatedLineIsEnded(t *testing.T) {
-	dir := t.TempDir()
-	path := filepath.Join(dir, middlewareFile)
-	must(t, os.WriteFile(path, []byte(`{"torn`), 0o600))
-	must(t, appendID(open(t, dir), "a"))
-	data, err := os.ReadFile(path)
-	must(t, err)
-	torn, line, _ := strings.Cut(string(data), "\n")
-	if _, err := audittest.Validate([]byte(line)); err != nil || torn != `{"torn` {
-		t.Errorf("%v in %s", err, data)
+func TestTornLastLineIsMended(t *testing.T) {
+	var e encoder
+	e.authorization(testOrigin, &Authorization{CorrelationID: "old"})
+	whole := string(e.buf)
+	for content, kept := range map[string][]string{
+		whole[:40]:                      nil,
+		whole + whole[:len(whole)-2]:    {"old"},
+		whole + "\x00\x00\x00":          {"old"},
+		strings.TrimSuffix(whole, "\n"): {"old"},
+	} {
+		dir := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(dir, middlewareFile), []byte(content), 0o600))
+		must(t, appendID(open(t, dir), "new"))
+		expectIDs(t, dir, append(kept, "new")...)
 	}
 }
 
@@ -145,26 +149,6 @@ func TestFullDiskLosesOnlyRefusedRecords(t *testing.T) {
 		room = 1 << 20
 		must(t, appendID(l, "resumed"))
 		expectIDs(t, dir, append(accepted, "resumed")...)
-	}
-}
-
-func TestFragmentThatCannotBeRemovedGetsItsOwnLine(t *testing.T) {
-	dir := t.TempDir()
-	l := open(t, dir)
-	l.file.write = func(f *os.File, data []byte) (int, error) {
-		l.file.write = (*os.File).Write
-		must(t, os.WriteFile(f.Name(), append(data[:5:5], " and another writer"...), 0o600))
-		return 5, syscall.EIO
-	}
-	if appendID(l, "torn") == nil {
-		t.Fatal("a short write succeeded")
-	}
-	must(t, appendID(l, "next"))
-	data, err := os.ReadFile(filepath.Join(dir, middlewareFile))
-	must(t, err)
-	torn, line, _ := strings.Cut(string(data), "\n")
-	if _, err := audittest.Validate([]byte(line)); err != nil || !strings.HasSuffix(torn, "another writer") {
-		t.Errorf("%v in %s", err, data)
 	}
 }
 

@@ -6,10 +6,12 @@ import (
 	"bytes"
 	"encoding/json/v2"
 	"errors"
-	"os"
-	"path/filepath"
+	"io"
+	"iter"
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/internal/audit/segment"
 )
 
 // Record is a decoded record. Its numbers are float64.
@@ -39,33 +41,42 @@ func Validate(line []byte) (Record, error) {
 	return r, checkRecord(r)
 }
 
-// ReadDir returns the records of the *.jsonl files in dir, in the order of
-// their names and lines. It fails the test at a line that is not a valid record.
+// ReadDir returns the records of the audit files in dir, rotated ones too, in
+// the order of their names and lines. It fails the test at a line that is not a valid record.
 func ReadDir(t testing.TB, dir string) []Record {
 	t.Helper()
-	entries, err := os.ReadDir(dir)
+	var records []Record
+	for line := range Lines(t, dir) {
+		record, err := Validate(line)
+		if err != nil {
+			t.Fatalf("%v in\n%s", err, line)
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+// Lines yields the lines that ReadDir decodes. It fails the test at a file that
+// does not read to its end, or whose last line is not terminated.
+func Lines(t testing.TB, dir string) iter.Seq[[]byte] {
+	t.Helper()
+	view, err := segment.OpenView(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var records []Record
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".jsonl" {
-			continue
+	defer view.Close()
+	var all bytes.Buffer
+	for _, file := range view {
+		err := file.Read(0, func(content io.Reader) error {
+			_, err := all.ReadFrom(content)
+			return err
+		})
+		if err == nil && all.Len() > 0 && !bytes.HasSuffix(all.Bytes(), []byte("\n")) {
+			err = errors.New("the last line is not terminated")
 		}
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
 		if err != nil {
-			t.Fatal(err)
-		}
-		for line := range bytes.Lines(data) {
-			record, err := Validate(line)
-			if err == nil && !bytes.HasSuffix(line, []byte("\n")) {
-				err = errors.New("the line is not terminated")
-			}
-			if err != nil {
-				t.Fatalf("%s: %v in\n%s", entry.Name(), err, line)
-			}
-			records = append(records, record)
+			t.Fatalf("%s: %v", file.Path, err)
 		}
 	}
-	return records
+	return bytes.Lines(all.Bytes())
 }
