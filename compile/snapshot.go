@@ -51,17 +51,17 @@ func (s *Snapshot) RuleNaming(tool string) (name string, found bool) {
 
 // Open reads a bundle as bundle.Open does, and compiles it.
 func Open(path string, trust *bundle.TrustRoots, now time.Time) (*Snapshot, error) {
-	return fromReading(bundle.Open(path, trust, now))
+	return FromReading(bundle.Open(path, trust, now))
 }
 
 // ReadDir reads an unsigned bundle as bundle.ReadDir does, and compiles it.
 func ReadDir(fsys fs.FS, name string) (*Snapshot, error) {
-	return fromReading(bundle.ReadDir(fsys, name))
+	return FromReading(bundle.ReadDir(fsys, name))
 }
 
-// fromReading compiles what could be read even of a faulty bundle, so that every
-// mistake is reported in one go.
-func fromReading(b *bundle.Bundle, err error) (*Snapshot, error) {
+// FromReading takes the results of reading a bundle. It compiles what could be read
+// even of a faulty one, so that every mistake is reported in one go.
+func FromReading(b *bundle.Bundle, err error) (*Snapshot, error) {
 	problems, inDocuments := errors.AsType[bundle.Problems](err)
 	if b == nil || err != nil && !inDocuments {
 		return nil, err

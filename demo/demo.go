@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/sluice/sluice/author/cases"
-	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/compile/bundle"
 	"github.com/sluice/sluice/examples"
 	"github.com/sluice/sluice/govern"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
@@ -29,7 +29,7 @@ func Run(ctx context.Context, out io.Writer, once bool) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := compile.ReadDir(starter, "examples/starter")
+	revision, err := govern.Compile(bundle.ReadDir(starter, "examples/starter"))
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func Run(ctx context.Context, out io.Writer, once bool) error {
 	}
 	defer os.RemoveAll(auditDir)
 	s, err := server.New(server.Config{
-		Keeper:     govern.Fixed(&govern.Revision{Snapshot: snapshot}, nil),
+		Keeper:     govern.Fixed(revision, nil),
 		Audit:      server.AuditConfig{Dir: auditDir},
 		Middleware: server.Endpoint{Addr: freePort, Insecure: true},
 		HTTPAddr:   freePort,
@@ -56,7 +56,7 @@ func Run(ctx context.Context, out io.Writer, once bool) error {
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(serving) }()
 
-	fmt.Fprintf(out, "Serving the starter bundle (%d Cedar statements), and asking it over gRPC as OpenShell would.\n\n", len(snapshot.Statements))
+	fmt.Fprintf(out, "Serving the starter bundle (%d Cedar statements), and asking it over gRPC as OpenShell would.\n\n", len(revision.Statements))
 	if err = send(ctx, out, s.Addr(server.Middleware), samples.Cases); err != nil || once {
 		stop()
 	} else {

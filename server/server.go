@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,12 @@ const drainTimeout = 10 * time.Second
 // Config describes a server. A listener without an address is off.
 type Config struct {
 	// Keeper holds the bundle in force.
-	Keeper    *govern.Keeper
+	Keeper *govern.Keeper
+	// ExpiryGrace is how long a bundle goes on deciding after it has expired.
+	ExpiryGrace time.Duration
+	// Hangups, which may be nil, each ask for a refresh.
+	Hangups <-chan os.Signal
+
 	Audit     AuditConfig
 	Pool      pool.Config
 	Providers ProviderConfig
@@ -52,14 +58,14 @@ type Server struct {
 	stopping atomic.Bool
 }
 
-// New opens the audit logs and binds every listener, or none. Call Serve next.
+// New opens the audit logs, loads the bundle, and binds every listener, or none. Call Serve next.
 func New(config Config) (*Server, error) {
 	s := &Server{config: config, logs: map[audit.Component]*audit.Log{}}
 	policy := func() *compile.Snapshot { return config.Keeper.Current().Snapshot }
-	s.office = desk.Office{Policy: policy, Pool: pool.New(config.Pool)}
+	s.office = desk.Office{Policy: policy, ExpiryGrace: config.ExpiryGrace, Pool: pool.New(config.Pool)}
 	s.office.Metrics = metrics.New(policy, s.office.Pool)
 	// The HTTP listener comes last, so that probes see the server draining.
-	for _, open := range []func() error{s.openProviders, s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openHTTP, s.recordActivation} {
+	for _, open := range []func() error{s.openPolicy, s.openProviders, s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openHTTP} {
 		if err := open(); err != nil {
 			s.stopListeners()
 			return nil, errors.Join(err, s.closeLogs())
@@ -67,14 +73,6 @@ func New(config Config) (*Server, error) {
 	}
 	s.tasks = append(s.tasks, s.office.Sweep)
 	return s, nil
-}
-
-func (s *Server) recordActivation() error {
-	log, err := s.log(audit.Gateway)
-	if err != nil {
-		return err
-	}
-	return log.AppendActivation(s.office.Policy().Audit)
 }
 
 // Serve answers until ctx ends or a listener fails. It then lets the calls under

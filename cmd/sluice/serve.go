@@ -4,33 +4,27 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"time"
+	"os"
+	"os/signal"
+	"syscall"
 
-	"github.com/sluice/sluice/compile"
-	"github.com/sluice/sluice/compile/bundle"
-	"github.com/sluice/sluice/govern"
-	"github.com/sluice/sluice/govern/state"
 	"github.com/sluice/sluice/server"
 )
 
 type serveCmd struct {
-	BundlePath   string `group:"Policy" apf:"" required:"" placeholder:"PATH" help:"The bundle's directory or manifest."`
-	TrustRootDir string `group:"Policy" apf:"" placeholder:"DIR" help:"Public keys, one of which must have signed the bundle."`
-	Unsigned     bool   `group:"Policy" help:"Load the bundle without checking a signature."`
-	StateDir     string `group:"Policy" placeholder:"DIR" help:"Where keys are kept."`
-
+	Policy      policyFlags     `embed:"" group:"Policy"`
 	Audit       auditFlags      `embed:"" group:"Audit"`
 	Middleware  endpointFlags   `embed:"" group:"OpenShell middleware" prefix:"openshell-middleware-"`
 	Interceptor endpointFlags   `embed:"" group:"OpenShell interceptor" prefix:"openshell-interceptor-"`
 	Admission   admissionFlags  `embed:"" group:"Admission"`
 	Evaluation  evaluationFlags `embed:"" group:"EvaluationService"`
 	Providers   providerFlags   `embed:"" group:"Providers"`
-	HTTPAddr    string          `group:"HTTP" apf:"" name:"http-addr" placeholder:"HOST:PORT" help:"Serve /healthz, /readyz and /metrics."`
+	HTTPAddr    string          `group:"HTTP" apf:"" name:"http-addr" placeholder:"HOST:PORT" help:"Serve /healthz, /readyz, /metrics and POST /v1/refresh."`
 	Capacity    capacityFlags   `embed:"" group:"Capacity"`
 }
 
 func (c *serveCmd) Help() string {
-	return `A listener is off unless its address is given. The server listens only once the bundle has loaded, and stops gracefully on SIGINT or SIGTERM.
+	return `A listener is off unless its address is given. The server listens only once the bundle has loaded, and swaps in each new one that passes its checks. It polls at once on SIGHUP, and stops gracefully on SIGINT or SIGTERM.
 
 Example:
 
@@ -40,8 +34,9 @@ Example:
 }
 
 func (c *serveCmd) config() (config server.Config, err error) {
-	config.HTTPAddr = c.HTTPAddr
+	config.HTTPAddr, config.ExpiryGrace = c.HTTPAddr, c.Policy.ExpiryGrace
 	err = errors.Join(
+		c.Policy.check(),
 		c.Audit.apply(&config),
 		c.Middleware.apply(&config.Middleware, server.Middleware),
 		c.Interceptor.apply(&config.Interceptor, server.Interceptor),
@@ -50,25 +45,10 @@ func (c *serveCmd) config() (config server.Config, err error) {
 		c.Providers.apply(&config),
 		c.Capacity.apply(&config),
 	)
-	switch {
-	case err != nil:
-	case c.Unsigned == (c.TrustRootDir != ""):
-		err = errors.New("give one of --trust-root-dir and --unsigned")
-	case config.Middleware.Addr+config.Interceptor.Addr+config.Evaluation.Socket+config.HTTPAddr == "":
+	if err == nil && config.Middleware.Addr+config.Interceptor.Addr+config.Evaluation.Socket+config.HTTPAddr == "" {
 		err = errors.New("nothing to serve\nhint: give --openshell-middleware-addr")
 	}
 	return config, err
-}
-
-func (c *serveCmd) load() (*compile.Snapshot, error) {
-	if c.Unsigned {
-		return compile.Open(c.BundlePath, nil, time.Now())
-	}
-	trust, err := bundle.LoadTrustRoots(c.TrustRootDir)
-	if err != nil {
-		return nil, err
-	}
-	return compile.Open(c.BundlePath, trust, time.Now())
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
@@ -77,22 +57,16 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return usageError{err}
 	}
 	server.TuneRuntime()
-	snapshot, err := c.load()
-	if err != nil {
+	if config.Keeper, err = c.Policy.keeper(); err != nil {
 		return usageError{err}
 	}
-	var dir *state.Dir
-	if c.StateDir != "" {
-		if dir, err = state.Open(c.StateDir); err != nil {
-			return usageError{err}
-		}
-	}
-	config.Keeper = govern.Fixed(&govern.Revision{Snapshot: snapshot}, dir)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	config.Hangups = hangups
 	s, err := server.New(config)
 	if err != nil {
 		return usageError{err}
 	}
-	slog.Info("bundle loaded", "id", snapshot.ID, "revision", snapshot.Revision, "statements", len(snapshot.Statements))
 	for _, listener := range s.Listeners {
 		slog.Info("listening", "for", listener.Name, "addr", listener.Addr().String())
 	}

@@ -3,6 +3,7 @@
 // [Open] reads a directory or a manifest and verifies its signature. [ReadDir]
 // reads an unsigned directory from any file system. Both check only the shape
 // of each document; what the documents mean is the compiler's business.
+// [Signer] writes a manifest.
 //
 // An error is one of three things. [Problems] are mistakes in the documents,
 // and come with the bundle as far as it could be read, so that the caller can
@@ -13,9 +14,6 @@ package bundle
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/sluice/sluice/internal/yamldoc"
@@ -39,13 +37,11 @@ type (
 	Source = yamldoc.Source
 )
 
-// Bundle is a set of policy documents, each kind in bundle order.
-type Bundle struct {
+// Identity says which bundle this is.
+type Identity struct {
 	// These come from the manifest, and are zero for a directory read without one.
-	ID        string
-	Revision  uint64
-	NotBefore time.Time
-	ExpiresAt time.Time
+	ID       string
+	Revision uint64
 	// KeyID names the trust root that verified the signature, if one did.
 	KeyID string
 	// ArtifactDigest is the SHA-256 in hex of the manifest file, and
@@ -53,6 +49,22 @@ type Bundle struct {
 	// digest over the members' paths and contents.
 	ArtifactDigest string
 	PayloadDigest  string
+}
+
+// Contents are the files of a bundle, held in memory.
+type Contents struct {
+	// Manifest is the path of the manifest, where that is known.
+	Manifest string
+	// Files are by slash-separated path.
+	Files map[string][]byte
+}
+
+// Bundle is a set of policy documents, each kind in bundle order.
+type Bundle struct {
+	Identity
+	NotBefore, ExpiresAt time.Time
+	// Contents are the very bytes that were verified and parsed.
+	Contents Contents
 
 	Rules      []Rule
 	Annotators []Annotator
@@ -63,45 +75,8 @@ type Bundle struct {
 	// Incomplete means that a reported problem hid whole documents or their
 	// names, so a name that is not found here may exist after all.
 	Incomplete bool
-}
 
-// Open reads the bundle at path.
-//
-// With trust roots, path is a signed manifest or a directory that has exactly
-// one at its top level. With nil, no signature is checked: a directory is read
-// as [ReadDir] reads it, and a manifest passes every other check, its members'
-// digests and its validity at now included.
-//
-// Nothing outside the bundle's directory is read, whatever links it holds.
-func Open(path string, trust *TrustRoots, now time.Time) (*Bundle, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, fmt.Errorf("open bundle: %w", err)
-	}
-	dir := path
-	if !info.IsDir() {
-		dir = filepath.Dir(path)
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, fmt.Errorf("open bundle: %w", err)
-	}
-	defer root.Close()
-	if info.IsDir() && trust == nil {
-		return ReadDir(root.FS(), dir)
-	}
-
-	files := &folder{fsys: root.FS(), name: dir}
-	manifest := member{path: filepath.Base(path)}
-	if info.IsDir() {
-		manifest, err = files.findManifest()
-	} else if manifest.data, err = files.read(manifest.path); err != nil {
-		err = fmt.Errorf("read manifest %s: %w", path, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return files.openManifest(manifest, trust, now)
+	directoryDigest string // covers the manifests that an unsigned reading left out
 }
 
 func digest(data []byte) string {

@@ -15,27 +15,52 @@ import (
 // and the contents of hidden folders. Links are followed as far as fsys
 // allows. Messages give file names under name.
 func ReadDir(fsys fs.FS, name string) (*Bundle, error) {
-	files := &folder{fsys: fsys, name: name}
-	found := walk{folder: files}
-	found.visit(".", nil)
-	if found.entries > MaxFiles {
-		return nil, fmt.Errorf("read bundle %s: %w", name, errTooManyFiles)
-	}
-	slices.Sort(found.paths)
-	members := append(files.readAll(found.paths), found.failures...)
+	return (&folder{fsys: fsys, name: name}).readDir()
+}
 
-	b := &Bundle{}
-	contents, problems := files.load(b, members, false)
+// List returns the paths of the files and folders that [ReadDir] would open.
+func List(fsys fs.FS) (files, folders []string) {
+	found := (&folder{fsys: fsys}).walk()
+	return found.paths, found.folders
+}
+
+// Matches reads an unsigned bundle's directory again, and reports whether it
+// still holds what b was read from.
+func (b *Bundle) Matches(fsys fs.FS) bool {
+	files := &folder{fsys: fsys}
+	return digestMembers(files.readAll(files.walk().paths)) == b.directoryDigest
+}
+
+func digestMembers(members []member) string {
 	var listing []byte
-	for i, m := range members {
+	for _, m := range members {
+		listing = fmt.Appendf(listing, "%s\x00%s\n", m.path, digest(m.data))
+	}
+	return digest(listing)
+}
+
+// readDir reads an unsigned bundle as if the ignored paths were not there.
+func (f *folder) readDir(ignored ...string) (*Bundle, error) {
+	found := f.walk()
+	if found.entries > MaxFiles {
+		return nil, fmt.Errorf("read bundle %s: %w", f.name, errTooManyFiles)
+	}
+	paths := slices.DeleteFunc(found.paths, func(path string) bool { return slices.Contains(ignored, path) })
+	read := f.readAll(paths)
+	b := &Bundle{directoryDigest: digestMembers(read)}
+	read = append(read, found.failures...)
+	contents, problems := f.load(b, read, false)
+	var members []member
+	for i, m := range read {
 		if !contents[i].isManifest() {
-			listing = fmt.Appendf(listing, "%s\x00%s\n", m.path, digest(m.data))
+			members = append(members, m)
 		}
 	}
-	b.ArtifactDigest = digest(listing)
+	b.Contents.Files = byPath(members)
+	b.ArtifactDigest = digestMembers(members)
 	b.PayloadDigest = b.ArtifactDigest
 	if len(problems)+len(b.Rules)+len(b.Annotators)+len(b.Effects)+len(b.Findings)+len(b.Retained) == 0 {
-		problems.Add(Position{File: name}, "the directory holds no policy documents",
+		problems.Add(Position{File: f.name}, "the directory holds no policy documents",
 			"name the directory that has your *.yaml policy files; an empty bundle would allow every plain request")
 	}
 	return b, problems.Err()
@@ -46,8 +71,16 @@ func ReadDir(fsys fs.FS, name string) (*Bundle, error) {
 type walk struct {
 	*folder
 	paths    []string
+	folders  []string
 	failures []member
 	entries  int
+}
+
+func (f *folder) walk() *walk {
+	found := &walk{folder: f}
+	found.visit(".", nil)
+	slices.Sort(found.paths)
+	return found
 }
 
 var errLinkLoop = errors.New("it links to a folder that contains it")
@@ -68,6 +101,7 @@ func (w *walk) visit(name string, ancestors []fs.FileInfo) {
 }
 
 func (w *walk) enter(dir string, ancestors []fs.FileInfo) {
+	w.folders = append(w.folders, dir)
 	entries, err := fs.ReadDir(w.fsys, dir)
 	if err != nil {
 		w.fail(dir, err)

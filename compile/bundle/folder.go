@@ -15,6 +15,7 @@ import (
 type folder struct {
 	fsys      fs.FS
 	name      string // what messages call it
+	gently    bool   // as in Opener
 	bytesRead atomic.Int64
 }
 
@@ -70,10 +71,18 @@ func (f *folder) read(path string) ([]byte, error) {
 }
 
 func (f *folder) readAll(paths []string) []member {
-	return mapParallel(paths, func(path string) member {
+	return mapParallel(f.workers(), paths, func(path string) member {
 		data, err := f.read(path)
 		return member{path: path, data: data, err: err}
 	})
+}
+
+func byPath(members []member) map[string][]byte {
+	files := make(map[string][]byte, len(members))
+	for _, m := range members {
+		files[m.path] = m.data
+	}
+	return files
 }
 
 // withoutPath strips the system call and the path, which messages give in
@@ -85,12 +94,19 @@ func withoutPath(err error) error {
 	return err
 }
 
-// mapParallel applies f to every item on all processors, keeping their order.
-func mapParallel[In, Out any](items []In, f func(In) Out) []Out {
+func (f *folder) workers() int {
+	if f.gently {
+		return max(runtime.GOMAXPROCS(0)/2, 1)
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// mapParallel applies f to every item, that many at a time, keeping their order.
+func mapParallel[In, Out any](width int, items []In, f func(In) Out) []Out {
 	results := make([]Out, len(items))
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
+	for range min(width, len(items)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
 				results[i] = f(items[i])

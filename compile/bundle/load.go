@@ -41,7 +41,7 @@ func (c *contents) isManifest() bool { return len(c.manifests) > 0 && len(c.name
 
 // load adds the documents of members to b. listed says that a manifest named them.
 func (f *folder) load(b *Bundle, members []member, listed bool) ([]*contents, Problems) {
-	parsed := mapParallel(members, f.parse)
+	parsed := mapParallel(f.workers(), members, f.parse)
 	var problems Problems
 	firstUse := map[[2]string]Position{}
 	for _, c := range parsed {

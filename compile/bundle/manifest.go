@@ -86,6 +86,10 @@ func readListedMember(n yamldoc.Node) listedMember {
 	return listedMember{path: entry.Require("path").Text(), digest: entry.Get("sha256").Text()}
 }
 
+func (f *folder) holdsManifest(m member) bool {
+	return bytes.Contains(m.data, []byte(kindManifest)) && len(f.parse(m).manifests) > 0
+}
+
 // findManifest returns the one file of kind PolicyBundle at the top of the folder.
 func (f *folder) findManifest() (member, error) {
 	entries, err := fs.ReadDir(f.fsys, ".")
@@ -101,7 +105,7 @@ func (f *folder) findManifest() (member, error) {
 			continue
 		}
 		m := member{path: entry.Name()}
-		if m.data, m.err = search.read(m.path); bytes.Contains(m.data, []byte(kindManifest)) && len(f.parse(m).manifests) > 0 {
+		if m.data, m.err = search.read(m.path); f.holdsManifest(m) {
 			found, names = m, append(names, m.path)
 		}
 	}
@@ -109,10 +113,10 @@ func (f *folder) findManifest() (member, error) {
 	case 1:
 		return found, nil
 	case 0:
-		return member{}, reject(SignatureInvalid, at, "the directory has no readable manifest at its top level",
+		return member{}, Reject(SignatureInvalid, at, "the directory has no readable manifest at its top level",
 			"sign the bundle, name its file of kind PolicyBundle, or load it as unsigned")
 	default:
-		return member{}, reject(ParseFailed, at, "the directory has several manifests: "+strings.Join(names, ", "),
+		return member{}, Reject(ParseFailed, at, "the directory has several manifests: "+strings.Join(names, ", "),
 			"name the one to load")
 	}
 }

@@ -29,6 +29,8 @@ const (
 type Rejection struct {
 	// Reasons has at least one entry, and keeps the order of the checks.
 	Reasons []Reason
+	// Bundle holds as much as was established before the checks failed.
+	Bundle Identity
 }
 
 // Reason is one failed check.
@@ -50,8 +52,8 @@ func (r *Rejection) add(code Code, at Position, message, hint string) {
 	r.Reasons = append(r.Reasons, Reason{code, yamldoc.Problem{Position: at, Message: message, Hint: hint}})
 }
 
-// reject returns the error for a check that ends verification at once.
-func reject(code Code, at Position, message, hint string) error {
+// Reject returns the error for a check that ends verification at once.
+func Reject(code Code, at Position, message, hint string) *Rejection {
 	rejection := &Rejection{}
 	rejection.add(code, at, message, hint)
 	return rejection

@@ -29,7 +29,7 @@ type carrier struct{ schema, alg, keyID, signature string }
 // verify checks the signature of the named artifact and returns what it covers.
 func (t *TrustRoots) verify(name string, artifact []byte) (payload []byte, keyID string, err error) {
 	invalid := func(detail, hint string) ([]byte, string, error) {
-		return nil, "", reject(SignatureInvalid, Position{File: name}, detail, hint)
+		return nil, "", Reject(SignatureInvalid, Position{File: name}, detail, hint)
 	}
 	payload, c, ok := splitArtifact(artifact)
 	if !ok || !utf8.Valid(artifact) || bytes.HasPrefix(artifact, []byte("\ufeff")) {

@@ -1,21 +1,21 @@
 package bundle
 
 import (
+	"crypto/ed25519"
 	"testing"
-
-	"github.com/sluice/sluice/compile/bundle/bundletest"
 )
 
 // FuzzArtifact checks that no edit makes a signature cover other bytes.
 func FuzzArtifact(f *testing.F) {
-	key := bundletest.NewEd25519(f, "k")
-	trust, err := LoadTrustRoots(key.TrustDir)
+	signer := Signer{KeyID: "k", Key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}
+	key, err := parseEd25519(EncodeKey(signer.Key.Public().(ed25519.PublicKey)))
 	if err != nil {
 		f.Fatal(err)
 	}
-	signed := bundletest.Manifest{ID: "b", Revision: 1}.Payload(f, f.TempDir())
-	f.Add([]byte(key.Sign(signed)))
-	f.Add([]byte(key.Sign(signed) + "---\nkeyid: k\n"))
+	trust := &TrustRoots{keys: map[string][]publicKey{"k": {key}}}
+	signed := string(Terms{ID: "b", Revision: 1}.Payload(nil))
+	f.Add(signer.Sign([]byte(signed)))
+	f.Add(append(signer.Sign([]byte(signed)), "---\nkeyid: k\n"...))
 	f.Fuzz(func(t *testing.T, artifact []byte) {
 		if payload, _, err := trust.verify("m", artifact); err == nil && string(payload) != signed {
 			t.Errorf("verified %q", payload)

@@ -10,9 +10,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"filippo.io/edwards25519"
@@ -25,6 +27,7 @@ type TrustRoots struct {
 
 type publicKey struct {
 	alg      string
+	material string
 	verifies func(payload, signature []byte) bool
 }
 
@@ -34,7 +37,8 @@ const keyFormatsHint = `ID.pub holds "ed25519:" and a public key in base64; ID.p
 
 // LoadTrustRoots reads the keys in dir: ID.pub for Ed25519, and ID.pem or
 // ID.p256 for P-256. Other files are skipped. A key that cannot be used is an
-// error, and so is a directory without keys.
+// error, and so is a directory without keys: these are [Problems], and come with
+// the keys that can be used.
 func LoadTrustRoots(dir string) (*TrustRoots, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -60,10 +64,20 @@ func LoadTrustRoots(dir string) (*TrustRoots, error) {
 	if len(roots.keys)+len(problems) == 0 {
 		problems.Add(Position{File: dir}, "the directory holds no trust roots", keyFormatsHint)
 	}
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	return roots, nil
+	return roots, problems.Err()
+}
+
+// Equal reports whether both hold the same keys under the same names.
+func (t *TrustRoots) Equal(other *TrustRoots) bool {
+	return maps.EqualFunc(t.keys, other.keys, func(a, b []publicKey) bool {
+		return slices.EqualFunc(a, b, func(a, b publicKey) bool { return a.material == b.material })
+	})
+}
+
+// Check verifies the signature of the named manifest, and nothing else.
+func (t *TrustRoots) Check(name string, manifest []byte) error {
+	_, _, err := t.verify(name, manifest)
+	return err
 }
 
 func (f *folder) readKey(name string, parse func([]byte) (publicKey, error)) (publicKey, error) {
@@ -90,7 +104,7 @@ func parseEd25519(data []byte) (publicKey, error) {
 	if point.MultByCofactor(point).Equal(edwards25519.NewIdentityPoint()) == 1 {
 		return publicKey{}, errors.New("the Ed25519 key has small order")
 	}
-	return publicKey{algEd25519, func(payload, signature []byte) bool { return ed25519.Verify(key, payload, signature) }}, nil
+	return publicKey{algEd25519, string(key), func(payload, signature []byte) bool { return ed25519.Verify(key, payload, signature) }}, nil
 }
 
 func parseP256(data []byte) (publicKey, error) {
@@ -103,7 +117,7 @@ func parseP256(data []byte) (publicKey, error) {
 	if err != nil || !ok || key.Curve != elliptic.P256() {
 		return publicKey{}, errors.New("not a P-256 key")
 	}
-	return publicKey{algP256, func(payload, signature []byte) bool {
+	return publicKey{algP256, string(block.Bytes), func(payload, signature []byte) bool {
 		hash := sha256.Sum256(payload)
 		r, s := signature[:signatureBytes/2], signature[signatureBytes/2:]
 		return ecdsa.Verify(key, hash[:], new(big.Int).SetBytes(r), new(big.Int).SetBytes(s))

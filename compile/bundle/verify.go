@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -13,10 +14,23 @@ const signAgainHint = "sign the bundle again"
 // openManifest verifies a manifest and loads its members. No member is parsed
 // until every check has passed.
 func (f *folder) openManifest(file member, trust *TrustRoots, now time.Time) (*Bundle, error) {
-	name := f.display(file.path)
 	b := &Bundle{ArtifactDigest: digest(file.data)}
+	members, err := f.verify(b, file, trust, now)
+	if rejection, ok := errors.AsType[*Rejection](err); ok {
+		rejection.Bundle = b.Identity
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.Contents = Contents{Manifest: file.path, Files: byPath(append(members, file))}
+	_, problems := f.load(b, members, true)
+	return b, problems.Err()
+}
+
+// verify fills in b from its manifest, as far as the checks let it get.
+func (f *folder) verify(b *Bundle, file member, trust *TrustRoots, now time.Time) (members []member, err error) {
+	name := f.display(file.path)
 	var payload []byte
-	var err error
 	if trust == nil {
 		payload = withoutSignature(file.data)
 	} else if payload, b.KeyID, err = trust.verify(name, file.data); err != nil {
@@ -29,7 +43,7 @@ func (f *folder) openManifest(file member, trust *TrustRoots, now time.Time) (*B
 	b.ID, b.Revision, b.PayloadDigest = m.id.Value, m.revision.Value, digest(payload)
 
 	rejection := &Rejection{}
-	members := f.readListed(m.members, rejection)
+	members = f.readListed(m.members, rejection)
 	b.NotBefore, b.ExpiresAt = m.checkWindow(now, rejection)
 	m.checkVersions(rejection)
 	if b.Revision == 0 {
@@ -38,8 +52,7 @@ func (f *folder) openManifest(file member, trust *TrustRoots, now time.Time) (*B
 	if len(rejection.Reasons) > 0 {
 		return nil, rejection
 	}
-	_, problems := f.load(b, members, true)
-	return b, problems.Err()
+	return members, nil
 }
 
 // readListed reads each member once, so the bytes hashed are the bytes parsed.
@@ -79,12 +92,15 @@ func (m manifest) checkWindow(now time.Time, rejection *Rejection) (notBefore, e
 	if ok {
 		expiresAt, ok = parse(m.expiresAt, ExpiresAtInvalid)
 	}
+	if !ok || now.IsZero() {
+		return notBefore, expiresAt
+	}
 	clock := now.UTC().Format(time.RFC3339)
-	if ok && now.Before(notBefore) {
+	if now.Before(notBefore) {
 		rejection.add(NotYetValid, m.notBefore.Position, fmt.Sprintf("valid from %s, and it is now %s", m.notBefore.Value, clock),
 			"check this machine's clock, or wait until then")
 	}
-	if ok && now.After(expiresAt) {
+	if now.After(expiresAt) {
 		rejection.add(Expired, m.expiresAt.Position, fmt.Sprintf("valid until %s, and it is now %s", m.expiresAt.Value, clock),
 			signAgainHint+" with a later expires_at")
 	}

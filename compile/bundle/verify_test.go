@@ -39,7 +39,7 @@ func newFixture(t *testing.T, key bundletest.Key) fixture {
 
 func (f fixture) open(t *testing.T, artifact string, now time.Time) (*bundle.Bundle, error) {
 	t.Helper()
-	name := filepath.Join(f.dir, bundletest.ManifestName)
+	name := filepath.Join(f.dir, bundle.ManifestName)
 	write(t, name, artifact)
 	return bundle.Open(name, f.trust, now)
 }
@@ -99,16 +99,16 @@ func TestSignatureCarrier(t *testing.T) {
 		{signed + "--- \nkind: PolicyRule\n", malformed},
 		{signed + "keyid: k\n", malformed},
 		{signed + "#" + strings.Repeat(" ", 16<<10), malformed},
-		{edit(signed, `"k"`, "7"), malformed},
-		{edit(signed, `"k"`, "!x k"), malformed},
-		{edit(signed, `"k"`, `"k\n"`), malformed},
+		{edit(signed, `keyid: "k"`, "keyid: 7"), malformed},
+		{edit(signed, `keyid: "k"`, "keyid: !x k"), malformed},
+		{edit(signed, `keyid: "k"`, `keyid: "k\n"`), malformed},
 		{edit(signed, "keyid.*\n", ""), "signature carrier has no keyid"},
-		{edit(signed, `"k"`, "other"), `trust_root_unknown: other (loaded: ["k"])`},
+		{edit(signed, `keyid: "k"`, "keyid: other"), `trust_root_unknown: other (loaded: ["k"])`},
 		{edit(signed, "signature:.*\n", ""), "artifact has no signing attempt"},
 		{edit(signed, "v1alpha1", "v2"), "malformed signing attempt"},
-		{edit(signed, `."\n$`, "B\"\n"), "malformed signing attempt"},
-		{edit(signed, `"\n$`, "==\"\n"), "malformed signing attempt"},
-		{edit(signed, `"\n$`, "\\n\"\n"), "malformed signing attempt"},
+		{edit(signed, `.\n$`, "B\n"), "malformed signing attempt"},
+		{edit(signed, `\n$`, "==\n"), "malformed signing attempt"},
+		{edit(signed, `signature: (.*)`, `signature: "$1\n"`), "malformed signing attempt"},
 		{edit(signed, "alg: .*", "alg: none"), "unsupported algorithm none"},
 		{edit(signed, "alg: .*", "alg: ECDSA_SECP256R1_SHA256_RAW_RS64"), "cryptographic verification failed"},
 		{bundletest.NewEd25519(t, "k").Sign(f.payload), "cryptographic verification failed"},
@@ -146,7 +146,7 @@ func TestManifestChecks(t *testing.T) {
 		{edit(f.payload, "[0-9a-f]{64}", " "), "manifest_hash_unset"},
 		{edit(f.payload, "T..:00:00Z", ""), "not_before_invalid"},
 		{edit(f.payload, "T01:00:00Z", ""), "expires_at_invalid"},
-		{strings.NewReplacer(`sha256: "`, `sha256: "0`, "2027-", "2026-", "revision: 12", "revision: 0").Replace(f.payload),
+		{strings.NewReplacer("sha256: ", "sha256: 0", "2027-", "2026-", "revision: 12", "revision: 0").Replace(f.payload),
 			"manifest_hash_mismatch bundle_expired counter_regression"},
 	} {
 		b, err := f.open(t, f.key.Sign(c.payload), start)

@@ -1,9 +1,12 @@
-// Package httpapi is the server's HTTP interface: health and metrics.
+// Package httpapi is the server's HTTP interface: health, metrics, public keys and refresh.
 package httpapi
 
 import (
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bytedance/sonic"
@@ -11,8 +14,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
+	"golang.org/x/time/rate"
 
+	"github.com/sluice/sluice/govern"
+	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/internal/version"
+	"github.com/sluice/sluice/server/token"
 )
 
 // API holds what the routes report on.
@@ -20,25 +27,51 @@ type API struct {
 	Metrics prometheus.Gatherer
 	// Ready returns why the server should get no traffic, or nil.
 	Ready func() error
+	// JWKS holds the public keys of provenance tokens. With nil, there are none to serve.
+	JWKS   []byte
+	Keeper *govern.Keeper
+	// People checks tokens. With nil, none is valid.
+	People *token.People
+	// Log is told of callers who are refused.
+	Log *audit.Log
+
+	refusals   *rate.Limiter
+	unrecorded atomic.Uint64
+}
+
+type route struct {
+	methods []string
+	handle  fasthttp.RequestHandler
+}
+
+func (a *API) routes() map[string]route {
+	read := []string{fasthttp.MethodGet, fasthttp.MethodHead}
+	routes := map[string]route{
+		"/healthz":    {read, a.health},
+		"/readyz":     {read, a.readiness},
+		"/metrics":    {read, fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{}))},
+		"/v1/refresh": {[]string{fasthttp.MethodPost}, a.refresh},
+	}
+	if a.JWKS != nil {
+		routes["/.well-known/jwks.json"] = route{read, func(ctx *fasthttp.RequestCtx) { ctx.Success("application/json", a.JWKS) }}
+	}
+	return routes
 }
 
 // Server returns a server for the API's routes.
 func (a *API) Server() *fasthttp.Server {
-	routes := map[string]fasthttp.RequestHandler{
-		"/healthz": a.health,
-		"/readyz":  a.readiness,
-		"/metrics": fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})),
-	}
+	a.refusals = rate.NewLimiter(refusalRecordsPerSecond, refusalRecordBurst)
+	routes := a.routes()
 	return &fasthttp.Server{
 		Handler: func(ctx *fasthttp.RequestCtx) {
-			switch handle := routes[string(ctx.Path())]; {
-			case handle == nil:
+			switch route, found := routes[string(ctx.Path())]; {
+			case !found:
 				ctx.Error("not found; try /healthz, /readyz or /metrics\n", fasthttp.StatusNotFound)
-			case !ctx.IsGet() && !ctx.IsHead():
+			case !slices.Contains(route.methods, string(ctx.Method())):
 				ctx.Error("method not allowed\n", fasthttp.StatusMethodNotAllowed)
-				ctx.Response.Header.Set(fasthttp.HeaderAllow, "GET, HEAD")
+				ctx.Response.Header.Set(fasthttp.HeaderAllow, strings.Join(route.methods, ", "))
 			default:
-				handle(ctx)
+				route.handle(ctx)
 			}
 		},
 		Name:                  "sluice",

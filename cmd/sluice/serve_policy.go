@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/govern"
+	"github.com/sluice/sluice/govern/source"
+	"github.com/sluice/sluice/govern/state"
+)
+
+type policyFlags struct {
+	BundlePath                   string        `apf:"" placeholder:"PATH" help:"The bundle's directory or manifest, which is watched."`
+	BundleSourceURL              string        `apf:"" name:"bundle-source-url" placeholder:"URL" help:"The bundle as a .tar.gz or .tar.zst, which is polled."`
+	BundleSourceTokenFile        string        `apf:"" placeholder:"FILE" help:"A bearer token for that URL, read at each poll."`
+	BundleSourceToken            string        `apf:"" placeholder:"TOKEN" help:"The token itself. Set it by its variable, which other users cannot see."`
+	BundleSourcePollIntervalSecs uint32        `apf:"BUNDLE_SOURCE_POLL_INTERVAL" default:"30" placeholder:"N" help:"Seconds between polls of that URL (${default}). With 0, only a refresh polls."`
+	TrustRootDir                 string        `apf:"" placeholder:"DIR" help:"Public keys, one of which must have signed the bundle. The directory is watched."`
+	Unsigned                     bool          `help:"Load bundles without checking a signature or a revision."`
+	StateDir                     string        `placeholder:"DIR" help:"Where the highest revision, the last good bundle and the server's keys are kept."`
+	ExpiryGrace                  time.Duration `placeholder:"DURATION" help:"How long a bundle goes on deciding after it has expired (0s)."`
+}
+
+func (f *policyFlags) check() error {
+	switch {
+	case (f.BundlePath == "") == (f.BundleSourceURL == ""):
+		return errors.New("give one of --bundle-path and --bundle-source-url")
+	case f.Unsigned == (f.TrustRootDir != ""):
+		return errors.New("give one of --trust-root-dir and --unsigned")
+	case f.ExpiryGrace < 0 || f.ExpiryGrace > maxExpiryGrace:
+		return fmt.Errorf("--expiry-grace must be from 0 to %s", maxExpiryGrace)
+	}
+	return nil
+}
+
+const maxExpiryGrace = 365 * 24 * time.Hour
+
+func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
+	config := govern.Config{Source: source.NewPath(f.BundlePath), PollInterval: source.WatchInterval, TrustRootDir: f.TrustRootDir}
+	if f.BundleSourceURL != "" {
+		config.PollInterval = time.Duration(f.BundleSourcePollIntervalSecs) * time.Second
+		if config.Source, err = source.NewURL(f.BundleSourceURL, f.sourceToken); err != nil {
+			return nil, fmt.Errorf("--bundle-source-url: %w", err)
+		}
+	}
+	if f.StateDir != "" {
+		config.State, err = state.Open(f.StateDir)
+	}
+	return govern.New(config), err
+}
+
+func (f *policyFlags) sourceToken() (string, error) {
+	if f.BundleSourceTokenFile == "" {
+		return f.BundleSourceToken, nil
+	}
+	data, err := os.ReadFile(f.BundleSourceTokenFile)
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if err == nil && token == "" {
+		err = fmt.Errorf("the token file %s is empty", f.BundleSourceTokenFile)
+	}
+	return token, err
+}
