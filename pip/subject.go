@@ -1,0 +1,45 @@
+package pip
+
+import (
+	"github.com/sluice/sluice/internal/eval"
+	"github.com/sluice/sluice/internal/rawjson"
+	"github.com/sluice/sluice/internal/scan"
+)
+
+// Subject says who is about to do what. A field that is not known is empty.
+type Subject struct {
+	CorrelationID string
+
+	User, Tool, Capability, Action string
+	SandboxID, AgentType           string
+	// Attested says that a supervisor's token vouches for SandboxID.
+	Attested bool
+	// These are in canonical form.
+	Scheme, Host, Method, Path string
+	Run                        Run
+}
+
+// Run says which agent a sandbox runs, and for whom.
+type Run struct {
+	Namespace string
+	Agent     string
+	Version   int64
+	Act       string
+}
+
+// Contents reads the parts of a request that only some lookup keys need. Each
+// method returns a fault for a value that two receivers could read differently.
+type Contents interface {
+	Argument(name string) eval.Value
+	Header(name string) eval.Value
+	// Member follows a pointer into a JSON body. The selection holds that one pointer.
+	Member(pointer rawjson.Pointer, selection *rawjson.Selection) eval.Value
+}
+
+// inquiry is a request as sources see it, with the memory that they need to read it.
+type inquiry struct {
+	Subject
+	contents Contents
+	scratch  scan.Scratch
+	matched  []int32
+}
