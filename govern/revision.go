@@ -1,13 +1,18 @@
 package govern
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/compile/bundle"
+	"github.com/sluice/sluice/govern/projection"
 )
 
 // Revision is one bundle, compiled whole. Nothing changes it.
 type Revision struct {
 	*compile.Snapshot
+	Projections *projection.Set
 	// Withdrawn means that the key which signed the bundle is no longer trusted.
 	// ExpiresAt is then long past, so that every entrance denies.
 	Withdrawn bool
@@ -16,9 +21,15 @@ type Revision struct {
 // Compile takes the results of reading a bundle, and makes of it all that a server
 // needs. The mistakes of every stage come back together, as [bundle.Problems].
 func Compile(b *bundle.Bundle, readErr error) (*Revision, error) {
-	snapshot, err := compile.FromReading(b, readErr)
-	if err != nil {
-		return nil, err
+	if b == nil {
+		return nil, readErr
 	}
-	return &Revision{Snapshot: snapshot}, nil
+	snapshot, compileErr := compile.FromReading(b, readErr)
+	projections, projectErr := projection.Compile(b.Retained)
+	inPolicy, _ := errors.AsType[bundle.Problems](compileErr)
+	inProjections, _ := errors.AsType[bundle.Problems](projectErr)
+	if compileErr != nil || projectErr != nil {
+		return nil, slices.Concat(inPolicy, inProjections)
+	}
+	return &Revision{Snapshot: snapshot, Projections: projections}, nil
 }
