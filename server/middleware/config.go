@@ -15,7 +15,7 @@ import (
 )
 
 // ValidateConfig tells a sandbox policy's author what is wrong with its config.
-func (s *service) ValidateConfig(_ context.Context, request *pb.ValidateConfigRequest) (*pb.ValidateConfigResponse, error) {
+func (s *Service) ValidateConfig(_ context.Context, request *pb.ValidateConfigRequest) (*pb.ValidateConfigResponse, error) {
 	if _, err := runOf(request.GetConfig()); err != nil {
 		return &pb.ValidateConfigResponse{Reason: err.Error()}, nil //nolint:nilerr // the fault is the answer
 	}
@@ -61,6 +61,10 @@ const (
 
 var emptyConfig = new(structpb.Struct)
 
+// shallow decodes what holds a config. A valid one is flat, and the default limit
+// on nesting would let an invalid one take megabytes of stack.
+var shallow = proto.UnmarshalOptions{RecursionLimit: 64}
+
 func newConfigCache() configCache { return configCache{xsync.NewMap[string, *structpb.Struct]()} }
 
 // parse returns nil for a config that is too large or malformed.
@@ -72,7 +76,7 @@ func (c configCache) parse(encoded []byte) *structpb.Struct {
 		return config
 	}
 	config := new(structpb.Struct)
-	if len(encoded) > maxConfigBytes || proto.Unmarshal(encoded, config) != nil {
+	if len(encoded) > maxConfigBytes || shallow.Unmarshal(encoded, config) != nil {
 		return nil
 	}
 	if _, err := runOf(config); err == nil && len(encoded) <= maxCachedConfigBytes {

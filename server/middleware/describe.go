@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
 	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/auth"
 )
 
 // contract is the one capability that this service supports and requires.
@@ -13,7 +14,7 @@ const contract = "openshell.supervisor-middleware.contract"
 
 // Describe returns a manifest that suits both generations: A skips the extension
 // field that B requires. Bindings name no timeout, so the operator's applies.
-func (s *service) Describe(_ context.Context, request *pb.MiddlewareDescribeRequest) (*pb.MiddlewareManifest, error) {
+func (s *Service) Describe(ctx context.Context, request *pb.MiddlewareDescribeRequest) (*pb.MiddlewareManifest, error) {
 	// Generation A sends an empty message.
 	if gateway := request.GetGateway(); gateway != nil {
 		if err := wire.CheckPeer(gateway, contract); err != nil {
@@ -21,14 +22,21 @@ func (s *service) Describe(_ context.Context, request *pb.MiddlewareDescribeRequ
 		}
 	}
 	extension := wire.OwnMetadata(contract)
-	return &pb.MiddlewareManifest{
+	manifest := &pb.MiddlewareManifest{
 		Name:           extension.GetImplementationName(),
 		ServiceVersion: extension.GetImplementationVersion(),
 		Extension:      extension,
-		Bindings: []*pb.MiddlewareBinding{{
-			Operation:       pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST,
-			Phase:           preCredentials,
-			MaxPayloadBytes: pipeline.MaxBodyBytes,
-		}},
-	}, nil
+		Bindings: []*pb.MiddlewareBinding{
+			binding(pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST),
+			binding(pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_WEBSOCKET_MESSAGE),
+		},
+	}
+	if caller := auth.CallerOf(ctx); caller != nil {
+		manifest.ExpectedAudience = caller.Audience
+	}
+	return manifest, nil
+}
+
+func binding(operation pb.SupervisorMiddlewareOperation) *pb.MiddlewareBinding {
+	return &pb.MiddlewareBinding{Operation: operation, Phase: preCredentials, MaxPayloadBytes: pipeline.MaxBodyBytes}
 }

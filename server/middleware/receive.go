@@ -4,13 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"strings"
-	"time"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/status"
 
 	"github.com/sluice/sluice/internal/bufpool"
 	"github.com/sluice/sluice/pipeline"
@@ -27,99 +20,81 @@ const (
 	// chunkBytes is how much of a message is asked for at once, and so how much
 	// can be held twice: in the transport's frames and in the call's buffer.
 	chunkBytes = 1 << 20
-	// receiveTimeout bounds how long a slow sender holds memory.
-	receiveTimeout = 10 * time.Second
 )
 
-// framedStream is the part of grpc-go's transport stream that tells a message's
-// length before its bytes are read. The public API has no such call.
-type framedStream interface {
-	ReadMessageHeader(header []byte) error
-	Read(n int) (mem.BufferSlice, error)
-	WriteStatus(*status.Status) error
-}
-
-// refusal is the error for a message that is denied before it is decoded.
-type refusal pipeline.Code
-
-func (r refusal) Error() string { return string(r) }
-
-var errAnswered = errors.New("the call has been answered")
-
-// receive admits the call and reads its message. A large message first waits
-// for memory, while flow control holds the rest of it at the sender.
-func (s *service) receive(c *call, stream grpc.ServerStream) ([]byte, error) {
-	frames := grpc.ServerTransportStreamFromContext(stream.Context()).(framedStream)
-	size, err := c.readHead(frames)
-	var sandboxID string
-	if err == nil {
-		sandboxID = peekSandboxID(*c.buffer)
+// readFirst is readHead for the first message of a stream, which is due at once.
+func (c *call) readFirst() error {
+	if err := c.frames.ReadMessageHeader(c.header[:]); err != nil {
+		return cutShort(err)
 	}
-	admitted := s.desk.Admit(&c.Call, sandboxID)
-	switch {
-	case err != nil:
-		return nil, cutShort(err)
-	case !admitted:
-		return nil, refusal(pipeline.CapacityExceeded)
-	case size == len(*c.buffer):
-		return *c.buffer, c.readEnd(frames)
-	case size > MaxMessageBytes:
-		c.Request.SandboxID = strings.Clone(sandboxID)
-		return nil, refusal(pipeline.BodyTooLarge)
-	case !c.Ticket.Received.Acquire(stream.Context(), size):
-		return nil, refusal(pipeline.CapacityExceeded)
-	}
-
-	answered := make(chan struct{})
-	timeout := time.AfterFunc(receiveTimeout, func() {
-		defer close(answered)
-		// Ending the stream is what wakes the reader. Errors mean it had ended already.
-		_ = c.answer(stream, c.Shed())
-		_ = frames.WriteStatus(status.New(codes.OK, ""))
-	})
-	err = c.readRest(frames, size)
-	if !timeout.Stop() {
-		<-answered
-		return nil, errAnswered
-	}
-	return *c.buffer, err
+	return c.readHead()
 }
 
 // readHead reads a small message whole, or the head of a large one.
-func (c *call) readHead(frames framedStream) (size int, err error) {
-	if err := frames.ReadMessageHeader(c.header[:]); err != nil {
-		return 0, err
-	}
+func (c *call) readHead() error {
 	if compressed := c.header[0] != 0; compressed {
-		return 0, refusal(pipeline.InvalidRequest)
+		return refusal(pipeline.InvalidRequest)
 	}
-	size = int(min(binary.BigEndian.Uint32(c.header[1:]), MaxMessageBytes+1))
-	if size <= pipeline.SmallBodyBytes {
-		c.buffer = bufpool.Get(size)
-	} else {
-		c.buffer = bufpool.Get(headBytes)
+	c.size = int(min(binary.BigEndian.Uint32(c.header[1:]), MaxMessageBytes+1))
+	wanted := c.size
+	if wanted > pipeline.SmallBodyBytes {
+		wanted = headBytes
 	}
-	return size, readFull(frames, *c.buffer)
+	data, err := c.frames.Read(wanted)
+	if err != nil {
+		return cutShort(err)
+	}
+	c.message = bufpool.Get(wanted)
+	data.CopyTo(*c.message)
+	data.Free()
+	return c.readEnd()
 }
 
-func (c *call) readRest(frames framedStream, size int) error {
-	head := c.buffer
-	c.buffer = bufpool.Get(size)
-	rest := (*c.buffer)[copy(*c.buffer, *head):]
+// receive admits a message whose head has been read, and reads the rest. A large
+// one first waits for memory, while flow control holds it at the sender.
+func (c *call) receive(claimedSandbox string) error {
+	if err := c.checkClaim(claimedSandbox); err != nil {
+		return err
+	}
+	c.admitted = true
+	switch {
+	case !c.service.desk.Admit(&c.Call, c.sandbox(claimedSandbox)):
+		return refusal(pipeline.CapacityExceeded)
+	case c.isWhole():
+		return nil
+	case c.size > MaxMessageBytes:
+		return refusal(pipeline.BodyTooLarge)
+	case !c.Ticket.Received.Acquire(c.stream.Context(), c.size):
+		return refusal(pipeline.CapacityExceeded)
+	}
+	return c.inTime((*call).readRest)
+}
+
+func (c *call) isWhole() bool { return c.message != nil && len(*c.message) == c.size }
+
+func (c *call) readRest() error {
+	head := c.message
+	c.message = bufpool.Get(c.size)
+	*c.message = append((*c.message)[:0], *head...)
 	bufpool.Put(head)
-	for len(rest) > 0 {
-		n := min(len(rest), chunkBytes)
-		if err := readFull(frames, rest[:n]); err != nil {
+	for read := len(*c.message); read < c.size; read = len(*c.message) {
+		data, err := c.frames.Read(min(c.size-read, chunkBytes))
+		if err != nil {
 			return cutShort(err)
 		}
-		rest = rest[n:]
+		*c.message = (*c.message)[:read+data.CopyTo((*c.message)[read:c.size])]
+		data.Free()
 	}
-	return c.readEnd(frames)
+	return c.readEnd()
 }
 
-// readEnd waits for the caller to finish, since an answer before then resets its stream.
-func (c *call) readEnd(frames framedStream) error {
-	switch err := frames.ReadMessageHeader(c.header[:]); {
+// readEnd waits, after the last byte of an HTTP request, for its caller to finish.
+// An answer before then resets the stream.
+func (c *call) readEnd() error {
+	if c.session != nil || !c.isWhole() {
+		return nil
+	}
+	switch err := c.frames.ReadMessageHeader(c.header[:]); {
 	case err == nil:
 		return refusal(pipeline.InvalidRequest) // a second message
 	case errors.Is(err, io.EOF):
@@ -127,13 +102,6 @@ func (c *call) readEnd(frames framedStream) error {
 	default:
 		return cutShort(err)
 	}
-}
-
-func readFull(frames framedStream, into []byte) error {
-	data, err := frames.Read(len(into))
-	data.CopyTo(into)
-	data.Free()
-	return err
 }
 
 // cutShort makes a refusal of a message that ends early, since its sender still listens.

@@ -2,6 +2,8 @@ package middleware
 
 import (
 	"strconv"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/sluice/sluice/compile/bundle"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
@@ -40,18 +42,48 @@ func ToRequest(evaluation *pb.HttpRequestEvaluation, request *pipeline.Request) 
 
 // ToResult fills a result that points into the decision.
 func ToResult(decision *pipeline.Decision, result *pb.HttpRequestResult) {
-	if result.Decision = pb.Decision_DECISION_DENY; decision.Allowed {
-		result.Decision = pb.Decision_DECISION_ALLOW
-	}
-	result.ReasonCode, result.Reason = string(decision.Code), decision.Reason
+	result.Decision, result.ReasonCode, result.Reason = toDecision(decision), string(decision.Code), decision.Reason
 	result.HasBody, result.Body = decision.HasBody, decision.Body
-	result.HeaderMutations, result.Findings = result.HeaderMutations[:0], result.Findings[:0]
+	result.HeaderMutations, result.Findings = result.HeaderMutations[:0], toFindings(decision.Findings)
 	for _, edit := range decision.Headers {
 		result.HeaderMutations = append(result.HeaderMutations, toMutation(edit))
 	}
-	for _, finding := range decision.Findings {
-		result.Findings = append(result.Findings, toFinding(finding))
+}
+
+// fitsMessage reports whether a decision's edits can be made to a text message.
+// An edit that was dropped instead could be escaped by using a WebSocket.
+func fitsMessage(decision *pipeline.Decision) bool {
+	return len(decision.Headers) == 0 && utf8.Valid(decision.Body)
+}
+
+// toMessageResult returns a result that points into the decision.
+func toMessageResult(decision *pipeline.Decision, sequence uint64) *pb.WebSocketSessionEventResult {
+	result := &pb.WebSocketMessageResult{
+		Sequence: sequence, Decision: toDecision(decision),
+		ReasonCode: string(decision.Code), Reason: decision.Reason, Findings: toFindings(decision.Findings),
 	}
+	if decision.HasBody {
+		result.Replacement = &pb.WebSocketMessageResult_Text{Text: unsafe.String(unsafe.SliceData(decision.Body), len(decision.Body))}
+	}
+	return &pb.WebSocketSessionEventResult{Result: &pb.WebSocketSessionEventResult_MessageResult{MessageResult: result}}
+}
+
+func toPreflightResult(decision *pipeline.Decision) *pb.WebSocketSessionEventResult {
+	result := &pb.WebSocketPreflightDecision{
+		Action:     pb.WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_DENY,
+		ReasonCode: string(decision.Code), Reason: decision.Reason,
+	}
+	if decision.Allowed {
+		result.Action = pb.WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_INSPECT
+	}
+	return &pb.WebSocketSessionEventResult{Result: &pb.WebSocketSessionEventResult_PreflightDecision{PreflightDecision: result}}
+}
+
+func toDecision(decision *pipeline.Decision) pb.Decision {
+	if decision.Allowed {
+		return pb.Decision_DECISION_ALLOW
+	}
+	return pb.Decision_DECISION_DENY
 }
 
 func toMutation(edit pipeline.HeaderEdit) *pb.HeaderMutation {
@@ -65,10 +97,13 @@ func toMutation(edit pipeline.HeaderEdit) *pb.HeaderMutation {
 	return &pb.HeaderMutation{Operation: &pb.HeaderMutation_Write{Write: &pb.WriteHeader{Name: edit.Name, Value: edit.Value, OnExisting: onExisting}}}
 }
 
-func toFinding(finding pipeline.Finding) *pb.Finding {
-	translated := &pb.Finding{Type: finding.Type, Label: finding.Label, Count: 1, Severity: string(finding.Severity)}
-	if finding.HasConfidence {
-		translated.Confidence = strconv.Itoa(int(finding.Confidence))
+func toFindings(findings []pipeline.Finding) (translated []*pb.Finding) {
+	for _, finding := range findings {
+		f := &pb.Finding{Type: finding.Type, Label: finding.Label, Count: 1, Severity: string(finding.Severity)}
+		if finding.HasConfidence {
+			f.Confidence = strconv.Itoa(int(finding.Confidence))
+		}
+		translated = append(translated, f)
 	}
 	return translated
 }

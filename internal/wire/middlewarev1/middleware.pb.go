@@ -239,6 +239,60 @@ func (ExistingHeaderAction) EnumDescriptor() ([]byte, []int) {
 	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{3}
 }
 
+// WebSocketPreflightAction asks to see a connection's messages, lets them all
+// pass, or refuses the upgrade.
+type WebSocketPreflightAction int32
+
+const (
+	WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_UNSPECIFIED WebSocketPreflightAction = 0
+	WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_INSPECT     WebSocketPreflightAction = 1
+	WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_SKIP        WebSocketPreflightAction = 2
+	WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_DENY        WebSocketPreflightAction = 3
+)
+
+// Enum value maps for WebSocketPreflightAction.
+var (
+	WebSocketPreflightAction_name = map[int32]string{
+		0: "WEB_SOCKET_PREFLIGHT_ACTION_UNSPECIFIED",
+		1: "WEB_SOCKET_PREFLIGHT_ACTION_INSPECT",
+		2: "WEB_SOCKET_PREFLIGHT_ACTION_SKIP",
+		3: "WEB_SOCKET_PREFLIGHT_ACTION_DENY",
+	}
+	WebSocketPreflightAction_value = map[string]int32{
+		"WEB_SOCKET_PREFLIGHT_ACTION_UNSPECIFIED": 0,
+		"WEB_SOCKET_PREFLIGHT_ACTION_INSPECT":     1,
+		"WEB_SOCKET_PREFLIGHT_ACTION_SKIP":        2,
+		"WEB_SOCKET_PREFLIGHT_ACTION_DENY":        3,
+	}
+)
+
+func (x WebSocketPreflightAction) Enum() *WebSocketPreflightAction {
+	p := new(WebSocketPreflightAction)
+	*p = x
+	return p
+}
+
+func (x WebSocketPreflightAction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WebSocketPreflightAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_openshell_middleware_v1_middleware_proto_enumTypes[4].Descriptor()
+}
+
+func (WebSocketPreflightAction) Type() protoreflect.EnumType {
+	return &file_openshell_middleware_v1_middleware_proto_enumTypes[4]
+}
+
+func (x WebSocketPreflightAction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WebSocketPreflightAction.Descriptor instead.
+func (WebSocketPreflightAction) EnumDescriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{4}
+}
+
 // MiddlewareDescribeRequest introduces the caller.
 type MiddlewareDescribeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1311,6 +1365,686 @@ func (x *Finding) GetSeverity() string {
 	return ""
 }
 
+// WebSocketSessionEvent is one step in a connection's life. Only a preflight and
+// a message are answered.
+type WebSocketSessionEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Event:
+	//
+	//	*WebSocketSessionEvent_Preflight
+	//	*WebSocketSessionEvent_SessionStart
+	//	*WebSocketSessionEvent_Message
+	//	*WebSocketSessionEvent_SessionEnd
+	Event         isWebSocketSessionEvent_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketSessionEvent) Reset() {
+	*x = WebSocketSessionEvent{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketSessionEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketSessionEvent) ProtoMessage() {}
+
+func (x *WebSocketSessionEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketSessionEvent.ProtoReflect.Descriptor instead.
+func (*WebSocketSessionEvent) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *WebSocketSessionEvent) GetEvent() isWebSocketSessionEvent_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEvent) GetPreflight() *WebSocketPreflight {
+	if x != nil {
+		if x, ok := x.Event.(*WebSocketSessionEvent_Preflight); ok {
+			return x.Preflight
+		}
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEvent) GetSessionStart() *WebSocketSessionStart {
+	if x != nil {
+		if x, ok := x.Event.(*WebSocketSessionEvent_SessionStart); ok {
+			return x.SessionStart
+		}
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEvent) GetMessage() *WebSocketMessage {
+	if x != nil {
+		if x, ok := x.Event.(*WebSocketSessionEvent_Message); ok {
+			return x.Message
+		}
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEvent) GetSessionEnd() *WebSocketSessionEnd {
+	if x != nil {
+		if x, ok := x.Event.(*WebSocketSessionEvent_SessionEnd); ok {
+			return x.SessionEnd
+		}
+	}
+	return nil
+}
+
+type isWebSocketSessionEvent_Event interface {
+	isWebSocketSessionEvent_Event()
+}
+
+type WebSocketSessionEvent_Preflight struct {
+	Preflight *WebSocketPreflight `protobuf:"bytes,1,opt,name=preflight,proto3,oneof"`
+}
+
+type WebSocketSessionEvent_SessionStart struct {
+	SessionStart *WebSocketSessionStart `protobuf:"bytes,2,opt,name=session_start,json=sessionStart,proto3,oneof"`
+}
+
+type WebSocketSessionEvent_Message struct {
+	Message *WebSocketMessage `protobuf:"bytes,3,opt,name=message,proto3,oneof"`
+}
+
+type WebSocketSessionEvent_SessionEnd struct {
+	SessionEnd *WebSocketSessionEnd `protobuf:"bytes,4,opt,name=session_end,json=sessionEnd,proto3,oneof"`
+}
+
+func (*WebSocketSessionEvent_Preflight) isWebSocketSessionEvent_Event() {}
+
+func (*WebSocketSessionEvent_SessionStart) isWebSocketSessionEvent_Event() {}
+
+func (*WebSocketSessionEvent_Message) isWebSocketSessionEvent_Event() {}
+
+func (*WebSocketSessionEvent_SessionEnd) isWebSocketSessionEvent_Event() {}
+
+// WebSocketPreflight comes first, and alone says whose connection this is.
+type WebSocketPreflight struct {
+	state     protoimpl.MessageState    `protogen:"open.v1"`
+	SessionId string                    `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Phase     SupervisorMiddlewarePhase `protobuf:"varint,2,opt,name=phase,proto3,enum=openshell.middleware.v1.SupervisorMiddlewarePhase" json:"phase,omitempty"`
+	Context   *RequestContext           `protobuf:"bytes,3,opt,name=context,proto3" json:"context,omitempty"`
+	// Its method is GET, and it has no query.
+	Target                *HttpRequestTarget `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
+	RequestedSubprotocols []string           `protobuf:"bytes,5,rep,name=requested_subprotocols,json=requestedSubprotocols,proto3" json:"requested_subprotocols,omitempty"`
+	MiddlewareName        string             `protobuf:"bytes,6,opt,name=middleware_name,json=middlewareName,proto3" json:"middleware_name,omitempty"`
+	Config                *structpb.Struct   `protobuf:"bytes,7,opt,name=config,proto3" json:"config,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *WebSocketPreflight) Reset() {
+	*x = WebSocketPreflight{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketPreflight) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketPreflight) ProtoMessage() {}
+
+func (x *WebSocketPreflight) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketPreflight.ProtoReflect.Descriptor instead.
+func (*WebSocketPreflight) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *WebSocketPreflight) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *WebSocketPreflight) GetPhase() SupervisorMiddlewarePhase {
+	if x != nil {
+		return x.Phase
+	}
+	return SupervisorMiddlewarePhase_SUPERVISOR_MIDDLEWARE_PHASE_UNSPECIFIED
+}
+
+func (x *WebSocketPreflight) GetContext() *RequestContext {
+	if x != nil {
+		return x.Context
+	}
+	return nil
+}
+
+func (x *WebSocketPreflight) GetTarget() *HttpRequestTarget {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *WebSocketPreflight) GetRequestedSubprotocols() []string {
+	if x != nil {
+		return x.RequestedSubprotocols
+	}
+	return nil
+}
+
+func (x *WebSocketPreflight) GetMiddlewareName() string {
+	if x != nil {
+		return x.MiddlewareName
+	}
+	return ""
+}
+
+func (x *WebSocketPreflight) GetConfig() *structpb.Struct {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+// WebSocketSessionStart says that the far end has accepted the upgrade.
+type WebSocketSessionStart struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	SelectedSubprotocol string                 `protobuf:"bytes,1,opt,name=selected_subprotocol,json=selectedSubprotocol,proto3" json:"selected_subprotocol,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *WebSocketSessionStart) Reset() {
+	*x = WebSocketSessionStart{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketSessionStart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketSessionStart) ProtoMessage() {}
+
+func (x *WebSocketSessionStart) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketSessionStart.ProtoReflect.Descriptor instead.
+func (*WebSocketSessionStart) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WebSocketSessionStart) GetSelectedSubprotocol() string {
+	if x != nil {
+		return x.SelectedSubprotocol
+	}
+	return ""
+}
+
+// WebSocketMessage is a whole message from the sandbox, inflated.
+type WebSocketMessage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Rises from 1. Binary messages are counted but not shown, so it may jump.
+	Sequence uint64 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// Types that are valid to be assigned to Payload:
+	//
+	//	*WebSocketMessage_Text
+	//	*WebSocketMessage_Binary
+	Payload       isWebSocketMessage_Payload `protobuf_oneof:"payload"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketMessage) Reset() {
+	*x = WebSocketMessage{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketMessage) ProtoMessage() {}
+
+func (x *WebSocketMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketMessage.ProtoReflect.Descriptor instead.
+func (*WebSocketMessage) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *WebSocketMessage) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *WebSocketMessage) GetPayload() isWebSocketMessage_Payload {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *WebSocketMessage) GetText() string {
+	if x != nil {
+		if x, ok := x.Payload.(*WebSocketMessage_Text); ok {
+			return x.Text
+		}
+	}
+	return ""
+}
+
+func (x *WebSocketMessage) GetBinary() []byte {
+	if x != nil {
+		if x, ok := x.Payload.(*WebSocketMessage_Binary); ok {
+			return x.Binary
+		}
+	}
+	return nil
+}
+
+type isWebSocketMessage_Payload interface {
+	isWebSocketMessage_Payload()
+}
+
+type WebSocketMessage_Text struct {
+	Text string `protobuf:"bytes,2,opt,name=text,proto3,oneof"`
+}
+
+type WebSocketMessage_Binary struct {
+	Binary []byte `protobuf:"bytes,3,opt,name=binary,proto3,oneof"`
+}
+
+func (*WebSocketMessage_Text) isWebSocketMessage_Payload() {}
+
+func (*WebSocketMessage_Binary) isWebSocketMessage_Payload() {}
+
+// WebSocketSessionEnd may come at any point, or never. Its fields say why, in
+// terms that differ between generations and that sluice has no use for.
+type WebSocketSessionEnd struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketSessionEnd) Reset() {
+	*x = WebSocketSessionEnd{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketSessionEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketSessionEnd) ProtoMessage() {}
+
+func (x *WebSocketSessionEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketSessionEnd.ProtoReflect.Descriptor instead.
+func (*WebSocketSessionEnd) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{19}
+}
+
+// WebSocketSessionEventResult answers an event in kind.
+type WebSocketSessionEventResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Result:
+	//
+	//	*WebSocketSessionEventResult_PreflightDecision
+	//	*WebSocketSessionEventResult_MessageResult
+	Result        isWebSocketSessionEventResult_Result `protobuf_oneof:"result"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketSessionEventResult) Reset() {
+	*x = WebSocketSessionEventResult{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketSessionEventResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketSessionEventResult) ProtoMessage() {}
+
+func (x *WebSocketSessionEventResult) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketSessionEventResult.ProtoReflect.Descriptor instead.
+func (*WebSocketSessionEventResult) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WebSocketSessionEventResult) GetResult() isWebSocketSessionEventResult_Result {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEventResult) GetPreflightDecision() *WebSocketPreflightDecision {
+	if x != nil {
+		if x, ok := x.Result.(*WebSocketSessionEventResult_PreflightDecision); ok {
+			return x.PreflightDecision
+		}
+	}
+	return nil
+}
+
+func (x *WebSocketSessionEventResult) GetMessageResult() *WebSocketMessageResult {
+	if x != nil {
+		if x, ok := x.Result.(*WebSocketSessionEventResult_MessageResult); ok {
+			return x.MessageResult
+		}
+	}
+	return nil
+}
+
+type isWebSocketSessionEventResult_Result interface {
+	isWebSocketSessionEventResult_Result()
+}
+
+type WebSocketSessionEventResult_PreflightDecision struct {
+	PreflightDecision *WebSocketPreflightDecision `protobuf:"bytes,1,opt,name=preflight_decision,json=preflightDecision,proto3,oneof"`
+}
+
+type WebSocketSessionEventResult_MessageResult struct {
+	MessageResult *WebSocketMessageResult `protobuf:"bytes,2,opt,name=message_result,json=messageResult,proto3,oneof"`
+}
+
+func (*WebSocketSessionEventResult_PreflightDecision) isWebSocketSessionEventResult_Result() {}
+
+func (*WebSocketSessionEventResult_MessageResult) isWebSocketSessionEventResult_Result() {}
+
+// WebSocketPreflightDecision has the limits of an HttpRequestResult.
+type WebSocketPreflightDecision struct {
+	state         protoimpl.MessageState   `protogen:"open.v1"`
+	Action        WebSocketPreflightAction `protobuf:"varint,1,opt,name=action,proto3,enum=openshell.middleware.v1.WebSocketPreflightAction" json:"action,omitempty"`
+	Reason        string                   `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	ReasonCode    string                   `protobuf:"bytes,3,opt,name=reason_code,json=reasonCode,proto3" json:"reason_code,omitempty"`
+	Findings      []*Finding               `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
+	Metadata      map[string]string        `protobuf:"bytes,5,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketPreflightDecision) Reset() {
+	*x = WebSocketPreflightDecision{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketPreflightDecision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketPreflightDecision) ProtoMessage() {}
+
+func (x *WebSocketPreflightDecision) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketPreflightDecision.ProtoReflect.Descriptor instead.
+func (*WebSocketPreflightDecision) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *WebSocketPreflightDecision) GetAction() WebSocketPreflightAction {
+	if x != nil {
+		return x.Action
+	}
+	return WebSocketPreflightAction_WEB_SOCKET_PREFLIGHT_ACTION_UNSPECIFIED
+}
+
+func (x *WebSocketPreflightDecision) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *WebSocketPreflightDecision) GetReasonCode() string {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ""
+}
+
+func (x *WebSocketPreflightDecision) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *WebSocketPreflightDecision) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+// WebSocketMessageResult has the limits of an HttpRequestResult. A denial closes
+// the connection.
+type WebSocketMessageResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of the message.
+	Sequence uint64   `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Decision Decision `protobuf:"varint,2,opt,name=decision,proto3,enum=openshell.middleware.v1.Decision" json:"decision,omitempty"`
+	// Of the message's own type. An empty one empties the message.
+	//
+	// Types that are valid to be assigned to Replacement:
+	//
+	//	*WebSocketMessageResult_Text
+	//	*WebSocketMessageResult_Binary
+	Replacement   isWebSocketMessageResult_Replacement `protobuf_oneof:"replacement"`
+	Reason        string                               `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	ReasonCode    string                               `protobuf:"bytes,6,opt,name=reason_code,json=reasonCode,proto3" json:"reason_code,omitempty"`
+	Findings      []*Finding                           `protobuf:"bytes,7,rep,name=findings,proto3" json:"findings,omitempty"`
+	Metadata      map[string]string                    `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebSocketMessageResult) Reset() {
+	*x = WebSocketMessageResult{}
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebSocketMessageResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebSocketMessageResult) ProtoMessage() {}
+
+func (x *WebSocketMessageResult) ProtoReflect() protoreflect.Message {
+	mi := &file_openshell_middleware_v1_middleware_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebSocketMessageResult.ProtoReflect.Descriptor instead.
+func (*WebSocketMessageResult) Descriptor() ([]byte, []int) {
+	return file_openshell_middleware_v1_middleware_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *WebSocketMessageResult) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *WebSocketMessageResult) GetDecision() Decision {
+	if x != nil {
+		return x.Decision
+	}
+	return Decision_DECISION_UNSPECIFIED
+}
+
+func (x *WebSocketMessageResult) GetReplacement() isWebSocketMessageResult_Replacement {
+	if x != nil {
+		return x.Replacement
+	}
+	return nil
+}
+
+func (x *WebSocketMessageResult) GetText() string {
+	if x != nil {
+		if x, ok := x.Replacement.(*WebSocketMessageResult_Text); ok {
+			return x.Text
+		}
+	}
+	return ""
+}
+
+func (x *WebSocketMessageResult) GetBinary() []byte {
+	if x != nil {
+		if x, ok := x.Replacement.(*WebSocketMessageResult_Binary); ok {
+			return x.Binary
+		}
+	}
+	return nil
+}
+
+func (x *WebSocketMessageResult) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *WebSocketMessageResult) GetReasonCode() string {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ""
+}
+
+func (x *WebSocketMessageResult) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *WebSocketMessageResult) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+type isWebSocketMessageResult_Replacement interface {
+	isWebSocketMessageResult_Replacement()
+}
+
+type WebSocketMessageResult_Text struct {
+	Text string `protobuf:"bytes,3,opt,name=text,proto3,oneof"`
+}
+
+type WebSocketMessageResult_Binary struct {
+	Binary []byte `protobuf:"bytes,4,opt,name=binary,proto3,oneof"`
+}
+
+func (*WebSocketMessageResult_Text) isWebSocketMessageResult_Replacement() {}
+
+func (*WebSocketMessageResult_Binary) isWebSocketMessageResult_Replacement() {}
+
 var File_openshell_middleware_v1_middleware_proto protoreflect.FileDescriptor
 
 const file_openshell_middleware_v1_middleware_proto_rawDesc = "" +
@@ -1398,7 +2132,59 @@ const file_openshell_middleware_v1_middleware_proto_rawDesc = "" +
 	"\n" +
 	"confidence\x18\x04 \x01(\tR\n" +
 	"confidence\x12\x1a\n" +
-	"\bseverity\x18\x05 \x01(\tR\bseverity*\xec\x01\n" +
+	"\bseverity\x18\x05 \x01(\tR\bseverity\"\xdc\x02\n" +
+	"\x15WebSocketSessionEvent\x12K\n" +
+	"\tpreflight\x18\x01 \x01(\v2+.openshell.middleware.v1.WebSocketPreflightH\x00R\tpreflight\x12U\n" +
+	"\rsession_start\x18\x02 \x01(\v2..openshell.middleware.v1.WebSocketSessionStartH\x00R\fsessionStart\x12E\n" +
+	"\amessage\x18\x03 \x01(\v2).openshell.middleware.v1.WebSocketMessageH\x00R\amessage\x12O\n" +
+	"\vsession_end\x18\x04 \x01(\v2,.openshell.middleware.v1.WebSocketSessionEndH\x00R\n" +
+	"sessionEndB\a\n" +
+	"\x05event\"\x95\x03\n" +
+	"\x12WebSocketPreflight\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12H\n" +
+	"\x05phase\x18\x02 \x01(\x0e22.openshell.middleware.v1.SupervisorMiddlewarePhaseR\x05phase\x12A\n" +
+	"\acontext\x18\x03 \x01(\v2'.openshell.middleware.v1.RequestContextR\acontext\x12B\n" +
+	"\x06target\x18\x04 \x01(\v2*.openshell.middleware.v1.HttpRequestTargetR\x06target\x125\n" +
+	"\x16requested_subprotocols\x18\x05 \x03(\tR\x15requestedSubprotocols\x12'\n" +
+	"\x0fmiddleware_name\x18\x06 \x01(\tR\x0emiddlewareName\x12/\n" +
+	"\x06config\x18\a \x01(\v2\x17.google.protobuf.StructR\x06config\"J\n" +
+	"\x15WebSocketSessionStart\x121\n" +
+	"\x14selected_subprotocol\x18\x01 \x01(\tR\x13selectedSubprotocol\"i\n" +
+	"\x10WebSocketMessage\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12\x14\n" +
+	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
+	"\x06binary\x18\x03 \x01(\fH\x00R\x06binaryB\t\n" +
+	"\apayload\"!\n" +
+	"\x13WebSocketSessionEndJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\"\xe7\x01\n" +
+	"\x1bWebSocketSessionEventResult\x12d\n" +
+	"\x12preflight_decision\x18\x01 \x01(\v23.openshell.middleware.v1.WebSocketPreflightDecisionH\x00R\x11preflightDecision\x12X\n" +
+	"\x0emessage_result\x18\x02 \x01(\v2/.openshell.middleware.v1.WebSocketMessageResultH\x00R\rmessageResultB\b\n" +
+	"\x06result\"\xfa\x02\n" +
+	"\x1aWebSocketPreflightDecision\x12I\n" +
+	"\x06action\x18\x01 \x01(\x0e21.openshell.middleware.v1.WebSocketPreflightActionR\x06action\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1f\n" +
+	"\vreason_code\x18\x03 \x01(\tR\n" +
+	"reasonCode\x12<\n" +
+	"\bfindings\x18\x04 \x03(\v2 .openshell.middleware.v1.FindingR\bfindings\x12]\n" +
+	"\bmetadata\x18\x05 \x03(\v2A.openshell.middleware.v1.WebSocketPreflightDecision.MetadataEntryR\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x03\n" +
+	"\x16WebSocketMessageResult\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12=\n" +
+	"\bdecision\x18\x02 \x01(\x0e2!.openshell.middleware.v1.DecisionR\bdecision\x12\x14\n" +
+	"\x04text\x18\x03 \x01(\tH\x00R\x04text\x12\x18\n" +
+	"\x06binary\x18\x04 \x01(\fH\x00R\x06binary\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1f\n" +
+	"\vreason_code\x18\x06 \x01(\tR\n" +
+	"reasonCode\x12<\n" +
+	"\bfindings\x18\a \x03(\v2 .openshell.middleware.v1.FindingR\bfindings\x12Y\n" +
+	"\bmetadata\x18\b \x03(\v2=.openshell.middleware.v1.WebSocketMessageResult.MetadataEntryR\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
+	"\vreplacement*\xec\x01\n" +
 	"\x1dSupervisorMiddlewareOperation\x12/\n" +
 	"+SUPERVISOR_MIDDLEWARE_OPERATION_UNSPECIFIED\x10\x00\x120\n" +
 	",SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST\x10\x01\x125\n" +
@@ -1416,11 +2202,17 @@ const file_openshell_middleware_v1_middleware_proto_rawDesc = "" +
 	"\"EXISTING_HEADER_ACTION_UNSPECIFIED\x10\x00\x12!\n" +
 	"\x1dEXISTING_HEADER_ACTION_APPEND\x10\x01\x12$\n" +
 	" EXISTING_HEADER_ACTION_OVERWRITE\x10\x02\x12\x1f\n" +
-	"\x1bEXISTING_HEADER_ACTION_SKIP\x10\x032\xe9\x02\n" +
+	"\x1bEXISTING_HEADER_ACTION_SKIP\x10\x03*\xbc\x01\n" +
+	"\x18WebSocketPreflightAction\x12+\n" +
+	"'WEB_SOCKET_PREFLIGHT_ACTION_UNSPECIFIED\x10\x00\x12'\n" +
+	"#WEB_SOCKET_PREFLIGHT_ACTION_INSPECT\x10\x01\x12$\n" +
+	" WEB_SOCKET_PREFLIGHT_ACTION_SKIP\x10\x02\x12$\n" +
+	" WEB_SOCKET_PREFLIGHT_ACTION_DENY\x10\x032\xf0\x03\n" +
 	"\x14SupervisorMiddleware\x12k\n" +
 	"\bDescribe\x122.openshell.middleware.v1.MiddlewareDescribeRequest\x1a+.openshell.middleware.v1.MiddlewareManifest\x12q\n" +
 	"\x0eValidateConfig\x12..openshell.middleware.v1.ValidateConfigRequest\x1a/.openshell.middleware.v1.ValidateConfigResponse\x12q\n" +
-	"\x13EvaluateHttpRequest\x12..openshell.middleware.v1.HttpRequestEvaluation\x1a*.openshell.middleware.v1.HttpRequestResultB<Z:github.com/sluice/sluice/internal/wire/middlewarev1b\x06proto3"
+	"\x13EvaluateHttpRequest\x12..openshell.middleware.v1.HttpRequestEvaluation\x1a*.openshell.middleware.v1.HttpRequestResult\x12\x84\x01\n" +
+	"\x18EvaluateWebSocketSession\x12..openshell.middleware.v1.WebSocketSessionEvent\x1a4.openshell.middleware.v1.WebSocketSessionEventResult(\x010\x01B<Z:github.com/sluice/sluice/internal/wire/middlewarev1b\x06proto3"
 
 var (
 	file_openshell_middleware_v1_middleware_proto_rawDescOnce sync.Once
@@ -1434,65 +2226,94 @@ func file_openshell_middleware_v1_middleware_proto_rawDescGZIP() []byte {
 	return file_openshell_middleware_v1_middleware_proto_rawDescData
 }
 
-var file_openshell_middleware_v1_middleware_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_openshell_middleware_v1_middleware_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_openshell_middleware_v1_middleware_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_openshell_middleware_v1_middleware_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_openshell_middleware_v1_middleware_proto_goTypes = []any{
-	(SupervisorMiddlewareOperation)(0), // 0: openshell.middleware.v1.SupervisorMiddlewareOperation
-	(SupervisorMiddlewarePhase)(0),     // 1: openshell.middleware.v1.SupervisorMiddlewarePhase
-	(Decision)(0),                      // 2: openshell.middleware.v1.Decision
-	(ExistingHeaderAction)(0),          // 3: openshell.middleware.v1.ExistingHeaderAction
-	(*MiddlewareDescribeRequest)(nil),  // 4: openshell.middleware.v1.MiddlewareDescribeRequest
-	(*MiddlewareManifest)(nil),         // 5: openshell.middleware.v1.MiddlewareManifest
-	(*MiddlewareBinding)(nil),          // 6: openshell.middleware.v1.MiddlewareBinding
-	(*ValidateConfigRequest)(nil),      // 7: openshell.middleware.v1.ValidateConfigRequest
-	(*ValidateConfigResponse)(nil),     // 8: openshell.middleware.v1.ValidateConfigResponse
-	(*HttpRequestEvaluation)(nil),      // 9: openshell.middleware.v1.HttpRequestEvaluation
-	(*RequestContext)(nil),             // 10: openshell.middleware.v1.RequestContext
-	(*Process)(nil),                    // 11: openshell.middleware.v1.Process
-	(*HttpRequestTarget)(nil),          // 12: openshell.middleware.v1.HttpRequestTarget
-	(*HttpHeader)(nil),                 // 13: openshell.middleware.v1.HttpHeader
-	(*HttpRequestResult)(nil),          // 14: openshell.middleware.v1.HttpRequestResult
-	(*HeaderMutation)(nil),             // 15: openshell.middleware.v1.HeaderMutation
-	(*WriteHeader)(nil),                // 16: openshell.middleware.v1.WriteHeader
-	(*RemoveHeader)(nil),               // 17: openshell.middleware.v1.RemoveHeader
-	(*Finding)(nil),                    // 18: openshell.middleware.v1.Finding
-	nil,                                // 19: openshell.middleware.v1.HttpRequestResult.MetadataEntry
-	(*extensionv1.PeerMetadata)(nil),   // 20: openshell.extension.v1.PeerMetadata
-	(*durationpb.Duration)(nil),        // 21: google.protobuf.Duration
-	(*structpb.Struct)(nil),            // 22: google.protobuf.Struct
+	(SupervisorMiddlewareOperation)(0),  // 0: openshell.middleware.v1.SupervisorMiddlewareOperation
+	(SupervisorMiddlewarePhase)(0),      // 1: openshell.middleware.v1.SupervisorMiddlewarePhase
+	(Decision)(0),                       // 2: openshell.middleware.v1.Decision
+	(ExistingHeaderAction)(0),           // 3: openshell.middleware.v1.ExistingHeaderAction
+	(WebSocketPreflightAction)(0),       // 4: openshell.middleware.v1.WebSocketPreflightAction
+	(*MiddlewareDescribeRequest)(nil),   // 5: openshell.middleware.v1.MiddlewareDescribeRequest
+	(*MiddlewareManifest)(nil),          // 6: openshell.middleware.v1.MiddlewareManifest
+	(*MiddlewareBinding)(nil),           // 7: openshell.middleware.v1.MiddlewareBinding
+	(*ValidateConfigRequest)(nil),       // 8: openshell.middleware.v1.ValidateConfigRequest
+	(*ValidateConfigResponse)(nil),      // 9: openshell.middleware.v1.ValidateConfigResponse
+	(*HttpRequestEvaluation)(nil),       // 10: openshell.middleware.v1.HttpRequestEvaluation
+	(*RequestContext)(nil),              // 11: openshell.middleware.v1.RequestContext
+	(*Process)(nil),                     // 12: openshell.middleware.v1.Process
+	(*HttpRequestTarget)(nil),           // 13: openshell.middleware.v1.HttpRequestTarget
+	(*HttpHeader)(nil),                  // 14: openshell.middleware.v1.HttpHeader
+	(*HttpRequestResult)(nil),           // 15: openshell.middleware.v1.HttpRequestResult
+	(*HeaderMutation)(nil),              // 16: openshell.middleware.v1.HeaderMutation
+	(*WriteHeader)(nil),                 // 17: openshell.middleware.v1.WriteHeader
+	(*RemoveHeader)(nil),                // 18: openshell.middleware.v1.RemoveHeader
+	(*Finding)(nil),                     // 19: openshell.middleware.v1.Finding
+	(*WebSocketSessionEvent)(nil),       // 20: openshell.middleware.v1.WebSocketSessionEvent
+	(*WebSocketPreflight)(nil),          // 21: openshell.middleware.v1.WebSocketPreflight
+	(*WebSocketSessionStart)(nil),       // 22: openshell.middleware.v1.WebSocketSessionStart
+	(*WebSocketMessage)(nil),            // 23: openshell.middleware.v1.WebSocketMessage
+	(*WebSocketSessionEnd)(nil),         // 24: openshell.middleware.v1.WebSocketSessionEnd
+	(*WebSocketSessionEventResult)(nil), // 25: openshell.middleware.v1.WebSocketSessionEventResult
+	(*WebSocketPreflightDecision)(nil),  // 26: openshell.middleware.v1.WebSocketPreflightDecision
+	(*WebSocketMessageResult)(nil),      // 27: openshell.middleware.v1.WebSocketMessageResult
+	nil,                                 // 28: openshell.middleware.v1.HttpRequestResult.MetadataEntry
+	nil,                                 // 29: openshell.middleware.v1.WebSocketPreflightDecision.MetadataEntry
+	nil,                                 // 30: openshell.middleware.v1.WebSocketMessageResult.MetadataEntry
+	(*extensionv1.PeerMetadata)(nil),    // 31: openshell.extension.v1.PeerMetadata
+	(*durationpb.Duration)(nil),         // 32: google.protobuf.Duration
+	(*structpb.Struct)(nil),             // 33: google.protobuf.Struct
 }
 var file_openshell_middleware_v1_middleware_proto_depIdxs = []int32{
-	20, // 0: openshell.middleware.v1.MiddlewareDescribeRequest.gateway:type_name -> openshell.extension.v1.PeerMetadata
-	6,  // 1: openshell.middleware.v1.MiddlewareManifest.bindings:type_name -> openshell.middleware.v1.MiddlewareBinding
-	20, // 2: openshell.middleware.v1.MiddlewareManifest.extension:type_name -> openshell.extension.v1.PeerMetadata
+	31, // 0: openshell.middleware.v1.MiddlewareDescribeRequest.gateway:type_name -> openshell.extension.v1.PeerMetadata
+	7,  // 1: openshell.middleware.v1.MiddlewareManifest.bindings:type_name -> openshell.middleware.v1.MiddlewareBinding
+	31, // 2: openshell.middleware.v1.MiddlewareManifest.extension:type_name -> openshell.extension.v1.PeerMetadata
 	0,  // 3: openshell.middleware.v1.MiddlewareBinding.operation:type_name -> openshell.middleware.v1.SupervisorMiddlewareOperation
 	1,  // 4: openshell.middleware.v1.MiddlewareBinding.phase:type_name -> openshell.middleware.v1.SupervisorMiddlewarePhase
-	21, // 5: openshell.middleware.v1.MiddlewareBinding.request_timeout:type_name -> google.protobuf.Duration
-	22, // 6: openshell.middleware.v1.ValidateConfigRequest.config:type_name -> google.protobuf.Struct
+	32, // 5: openshell.middleware.v1.MiddlewareBinding.request_timeout:type_name -> google.protobuf.Duration
+	33, // 6: openshell.middleware.v1.ValidateConfigRequest.config:type_name -> google.protobuf.Struct
 	1,  // 7: openshell.middleware.v1.HttpRequestEvaluation.phase:type_name -> openshell.middleware.v1.SupervisorMiddlewarePhase
-	10, // 8: openshell.middleware.v1.HttpRequestEvaluation.context:type_name -> openshell.middleware.v1.RequestContext
-	22, // 9: openshell.middleware.v1.HttpRequestEvaluation.config:type_name -> google.protobuf.Struct
-	12, // 10: openshell.middleware.v1.HttpRequestEvaluation.target:type_name -> openshell.middleware.v1.HttpRequestTarget
-	13, // 11: openshell.middleware.v1.HttpRequestEvaluation.headers:type_name -> openshell.middleware.v1.HttpHeader
-	11, // 12: openshell.middleware.v1.RequestContext.originating_process:type_name -> openshell.middleware.v1.Process
+	11, // 8: openshell.middleware.v1.HttpRequestEvaluation.context:type_name -> openshell.middleware.v1.RequestContext
+	33, // 9: openshell.middleware.v1.HttpRequestEvaluation.config:type_name -> google.protobuf.Struct
+	13, // 10: openshell.middleware.v1.HttpRequestEvaluation.target:type_name -> openshell.middleware.v1.HttpRequestTarget
+	14, // 11: openshell.middleware.v1.HttpRequestEvaluation.headers:type_name -> openshell.middleware.v1.HttpHeader
+	12, // 12: openshell.middleware.v1.RequestContext.originating_process:type_name -> openshell.middleware.v1.Process
 	2,  // 13: openshell.middleware.v1.HttpRequestResult.decision:type_name -> openshell.middleware.v1.Decision
-	15, // 14: openshell.middleware.v1.HttpRequestResult.header_mutations:type_name -> openshell.middleware.v1.HeaderMutation
-	18, // 15: openshell.middleware.v1.HttpRequestResult.findings:type_name -> openshell.middleware.v1.Finding
-	19, // 16: openshell.middleware.v1.HttpRequestResult.metadata:type_name -> openshell.middleware.v1.HttpRequestResult.MetadataEntry
-	16, // 17: openshell.middleware.v1.HeaderMutation.write:type_name -> openshell.middleware.v1.WriteHeader
-	17, // 18: openshell.middleware.v1.HeaderMutation.remove:type_name -> openshell.middleware.v1.RemoveHeader
+	16, // 14: openshell.middleware.v1.HttpRequestResult.header_mutations:type_name -> openshell.middleware.v1.HeaderMutation
+	19, // 15: openshell.middleware.v1.HttpRequestResult.findings:type_name -> openshell.middleware.v1.Finding
+	28, // 16: openshell.middleware.v1.HttpRequestResult.metadata:type_name -> openshell.middleware.v1.HttpRequestResult.MetadataEntry
+	17, // 17: openshell.middleware.v1.HeaderMutation.write:type_name -> openshell.middleware.v1.WriteHeader
+	18, // 18: openshell.middleware.v1.HeaderMutation.remove:type_name -> openshell.middleware.v1.RemoveHeader
 	3,  // 19: openshell.middleware.v1.WriteHeader.on_existing:type_name -> openshell.middleware.v1.ExistingHeaderAction
-	4,  // 20: openshell.middleware.v1.SupervisorMiddleware.Describe:input_type -> openshell.middleware.v1.MiddlewareDescribeRequest
-	7,  // 21: openshell.middleware.v1.SupervisorMiddleware.ValidateConfig:input_type -> openshell.middleware.v1.ValidateConfigRequest
-	9,  // 22: openshell.middleware.v1.SupervisorMiddleware.EvaluateHttpRequest:input_type -> openshell.middleware.v1.HttpRequestEvaluation
-	5,  // 23: openshell.middleware.v1.SupervisorMiddleware.Describe:output_type -> openshell.middleware.v1.MiddlewareManifest
-	8,  // 24: openshell.middleware.v1.SupervisorMiddleware.ValidateConfig:output_type -> openshell.middleware.v1.ValidateConfigResponse
-	14, // 25: openshell.middleware.v1.SupervisorMiddleware.EvaluateHttpRequest:output_type -> openshell.middleware.v1.HttpRequestResult
-	23, // [23:26] is the sub-list for method output_type
-	20, // [20:23] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	21, // 20: openshell.middleware.v1.WebSocketSessionEvent.preflight:type_name -> openshell.middleware.v1.WebSocketPreflight
+	22, // 21: openshell.middleware.v1.WebSocketSessionEvent.session_start:type_name -> openshell.middleware.v1.WebSocketSessionStart
+	23, // 22: openshell.middleware.v1.WebSocketSessionEvent.message:type_name -> openshell.middleware.v1.WebSocketMessage
+	24, // 23: openshell.middleware.v1.WebSocketSessionEvent.session_end:type_name -> openshell.middleware.v1.WebSocketSessionEnd
+	1,  // 24: openshell.middleware.v1.WebSocketPreflight.phase:type_name -> openshell.middleware.v1.SupervisorMiddlewarePhase
+	11, // 25: openshell.middleware.v1.WebSocketPreflight.context:type_name -> openshell.middleware.v1.RequestContext
+	13, // 26: openshell.middleware.v1.WebSocketPreflight.target:type_name -> openshell.middleware.v1.HttpRequestTarget
+	33, // 27: openshell.middleware.v1.WebSocketPreflight.config:type_name -> google.protobuf.Struct
+	26, // 28: openshell.middleware.v1.WebSocketSessionEventResult.preflight_decision:type_name -> openshell.middleware.v1.WebSocketPreflightDecision
+	27, // 29: openshell.middleware.v1.WebSocketSessionEventResult.message_result:type_name -> openshell.middleware.v1.WebSocketMessageResult
+	4,  // 30: openshell.middleware.v1.WebSocketPreflightDecision.action:type_name -> openshell.middleware.v1.WebSocketPreflightAction
+	19, // 31: openshell.middleware.v1.WebSocketPreflightDecision.findings:type_name -> openshell.middleware.v1.Finding
+	29, // 32: openshell.middleware.v1.WebSocketPreflightDecision.metadata:type_name -> openshell.middleware.v1.WebSocketPreflightDecision.MetadataEntry
+	2,  // 33: openshell.middleware.v1.WebSocketMessageResult.decision:type_name -> openshell.middleware.v1.Decision
+	19, // 34: openshell.middleware.v1.WebSocketMessageResult.findings:type_name -> openshell.middleware.v1.Finding
+	30, // 35: openshell.middleware.v1.WebSocketMessageResult.metadata:type_name -> openshell.middleware.v1.WebSocketMessageResult.MetadataEntry
+	5,  // 36: openshell.middleware.v1.SupervisorMiddleware.Describe:input_type -> openshell.middleware.v1.MiddlewareDescribeRequest
+	8,  // 37: openshell.middleware.v1.SupervisorMiddleware.ValidateConfig:input_type -> openshell.middleware.v1.ValidateConfigRequest
+	10, // 38: openshell.middleware.v1.SupervisorMiddleware.EvaluateHttpRequest:input_type -> openshell.middleware.v1.HttpRequestEvaluation
+	20, // 39: openshell.middleware.v1.SupervisorMiddleware.EvaluateWebSocketSession:input_type -> openshell.middleware.v1.WebSocketSessionEvent
+	6,  // 40: openshell.middleware.v1.SupervisorMiddleware.Describe:output_type -> openshell.middleware.v1.MiddlewareManifest
+	9,  // 41: openshell.middleware.v1.SupervisorMiddleware.ValidateConfig:output_type -> openshell.middleware.v1.ValidateConfigResponse
+	15, // 42: openshell.middleware.v1.SupervisorMiddleware.EvaluateHttpRequest:output_type -> openshell.middleware.v1.HttpRequestResult
+	25, // 43: openshell.middleware.v1.SupervisorMiddleware.EvaluateWebSocketSession:output_type -> openshell.middleware.v1.WebSocketSessionEventResult
+	40, // [40:44] is the sub-list for method output_type
+	36, // [36:40] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_openshell_middleware_v1_middleware_proto_init() }
@@ -1504,13 +2325,31 @@ func file_openshell_middleware_v1_middleware_proto_init() {
 		(*HeaderMutation_Write)(nil),
 		(*HeaderMutation_Remove)(nil),
 	}
+	file_openshell_middleware_v1_middleware_proto_msgTypes[15].OneofWrappers = []any{
+		(*WebSocketSessionEvent_Preflight)(nil),
+		(*WebSocketSessionEvent_SessionStart)(nil),
+		(*WebSocketSessionEvent_Message)(nil),
+		(*WebSocketSessionEvent_SessionEnd)(nil),
+	}
+	file_openshell_middleware_v1_middleware_proto_msgTypes[18].OneofWrappers = []any{
+		(*WebSocketMessage_Text)(nil),
+		(*WebSocketMessage_Binary)(nil),
+	}
+	file_openshell_middleware_v1_middleware_proto_msgTypes[20].OneofWrappers = []any{
+		(*WebSocketSessionEventResult_PreflightDecision)(nil),
+		(*WebSocketSessionEventResult_MessageResult)(nil),
+	}
+	file_openshell_middleware_v1_middleware_proto_msgTypes[22].OneofWrappers = []any{
+		(*WebSocketMessageResult_Text)(nil),
+		(*WebSocketMessageResult_Binary)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_openshell_middleware_v1_middleware_proto_rawDesc), len(file_openshell_middleware_v1_middleware_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   16,
+			NumEnums:      5,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,9 +25,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	SupervisorMiddleware_Describe_FullMethodName            = "/openshell.middleware.v1.SupervisorMiddleware/Describe"
-	SupervisorMiddleware_ValidateConfig_FullMethodName      = "/openshell.middleware.v1.SupervisorMiddleware/ValidateConfig"
-	SupervisorMiddleware_EvaluateHttpRequest_FullMethodName = "/openshell.middleware.v1.SupervisorMiddleware/EvaluateHttpRequest"
+	SupervisorMiddleware_Describe_FullMethodName                 = "/openshell.middleware.v1.SupervisorMiddleware/Describe"
+	SupervisorMiddleware_ValidateConfig_FullMethodName           = "/openshell.middleware.v1.SupervisorMiddleware/ValidateConfig"
+	SupervisorMiddleware_EvaluateHttpRequest_FullMethodName      = "/openshell.middleware.v1.SupervisorMiddleware/EvaluateHttpRequest"
+	SupervisorMiddleware_EvaluateWebSocketSession_FullMethodName = "/openshell.middleware.v1.SupervisorMiddleware/EvaluateWebSocketSession"
 )
 
 // SupervisorMiddlewareClient is the client API for SupervisorMiddleware service.
@@ -43,6 +44,9 @@ type SupervisorMiddlewareClient interface {
 	ValidateConfig(ctx context.Context, in *ValidateConfigRequest, opts ...grpc.CallOption) (*ValidateConfigResponse, error)
 	// EvaluateHttpRequest decides one outgoing request.
 	EvaluateHttpRequest(ctx context.Context, in *HttpRequestEvaluation, opts ...grpc.CallOption) (*HttpRequestResult, error)
+	// EvaluateWebSocketSession follows one connection, and decides each text
+	// message that the sandbox sends on it.
+	EvaluateWebSocketSession(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WebSocketSessionEvent, WebSocketSessionEventResult], error)
 }
 
 type supervisorMiddlewareClient struct {
@@ -83,6 +87,19 @@ func (c *supervisorMiddlewareClient) EvaluateHttpRequest(ctx context.Context, in
 	return out, nil
 }
 
+func (c *supervisorMiddlewareClient) EvaluateWebSocketSession(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WebSocketSessionEvent, WebSocketSessionEventResult], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SupervisorMiddleware_ServiceDesc.Streams[0], SupervisorMiddleware_EvaluateWebSocketSession_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WebSocketSessionEvent, WebSocketSessionEventResult]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SupervisorMiddleware_EvaluateWebSocketSessionClient = grpc.BidiStreamingClient[WebSocketSessionEvent, WebSocketSessionEventResult]
+
 // SupervisorMiddlewareServer is the server API for SupervisorMiddleware service.
 // All implementations must embed UnimplementedSupervisorMiddlewareServer
 // for forward compatibility.
@@ -96,6 +113,9 @@ type SupervisorMiddlewareServer interface {
 	ValidateConfig(context.Context, *ValidateConfigRequest) (*ValidateConfigResponse, error)
 	// EvaluateHttpRequest decides one outgoing request.
 	EvaluateHttpRequest(context.Context, *HttpRequestEvaluation) (*HttpRequestResult, error)
+	// EvaluateWebSocketSession follows one connection, and decides each text
+	// message that the sandbox sends on it.
+	EvaluateWebSocketSession(grpc.BidiStreamingServer[WebSocketSessionEvent, WebSocketSessionEventResult]) error
 	mustEmbedUnimplementedSupervisorMiddlewareServer()
 }
 
@@ -114,6 +134,9 @@ func (UnimplementedSupervisorMiddlewareServer) ValidateConfig(context.Context, *
 }
 func (UnimplementedSupervisorMiddlewareServer) EvaluateHttpRequest(context.Context, *HttpRequestEvaluation) (*HttpRequestResult, error) {
 	return nil, status.Error(codes.Unimplemented, "method EvaluateHttpRequest not implemented")
+}
+func (UnimplementedSupervisorMiddlewareServer) EvaluateWebSocketSession(grpc.BidiStreamingServer[WebSocketSessionEvent, WebSocketSessionEventResult]) error {
+	return status.Error(codes.Unimplemented, "method EvaluateWebSocketSession not implemented")
 }
 func (UnimplementedSupervisorMiddlewareServer) mustEmbedUnimplementedSupervisorMiddlewareServer() {}
 func (UnimplementedSupervisorMiddlewareServer) testEmbeddedByValue()                              {}
@@ -190,6 +213,13 @@ func _SupervisorMiddleware_EvaluateHttpRequest_Handler(srv interface{}, ctx cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SupervisorMiddleware_EvaluateWebSocketSession_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SupervisorMiddlewareServer).EvaluateWebSocketSession(&grpc.GenericServerStream[WebSocketSessionEvent, WebSocketSessionEventResult]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SupervisorMiddleware_EvaluateWebSocketSessionServer = grpc.BidiStreamingServer[WebSocketSessionEvent, WebSocketSessionEventResult]
+
 // SupervisorMiddleware_ServiceDesc is the grpc.ServiceDesc for SupervisorMiddleware service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -210,6 +240,13 @@ var SupervisorMiddleware_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _SupervisorMiddleware_EvaluateHttpRequest_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "EvaluateWebSocketSession",
+			Handler:       _SupervisorMiddleware_EvaluateWebSocketSession_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "openshell/middleware/v1/middleware.proto",
 }

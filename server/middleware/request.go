@@ -1,0 +1,33 @@
+package middleware
+
+import (
+	"cmp"
+
+	"google.golang.org/grpc"
+
+	"github.com/sluice/sluice/pipeline"
+)
+
+// evaluate serves EvaluateHttpRequest.
+func (s *Service) evaluate(_ any, stream grpc.ServerStream) error {
+	c := s.begin(peerOf(stream), nil)
+	defer c.recycle()
+	if err := c.receiveRequest(); err != nil {
+		return outcome(c.deny(err))
+	}
+	return c.answer(c.Decide(stream.Context()))
+}
+
+func (c *call) receiveRequest() error {
+	if err := c.inTime((*call).readFirst); err != nil {
+		return err
+	}
+	if err := c.receive(peekSandboxID(*c.message, contextField)); err != nil {
+		return err
+	}
+	code := decodeEvaluation(*c.message, c.service.configs, &c.evaluation)
+	if code == pipeline.InvalidRequest {
+		return refusal(code)
+	}
+	return c.attest(cmp.Or(code, ToRequest(&c.evaluation, &c.Request)))
+}
