@@ -2,142 +2,97 @@ package cases
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"github.com/sluice/sluice/internal/yamldoc"
 )
 
-// document is a case file as written.
-type document struct {
-	Bundle   string   `yaml:"bundle"`
-	Defaults defaults `yaml:"defaults"`
-	Cases    []entry  `yaml:"cases"`
-}
-
-type defaults struct {
-	URL    string `yaml:"url"`
-	Config JSON   `yaml:"config"`
-}
-
-type entry struct {
-	Name    string  `yaml:"name"`
-	Request request `yaml:"request"`
-	Want    *want   `yaml:"want"`
-	line    int
-}
-
-type request struct {
-	URL      string  `yaml:"url"`
-	Method   string  `yaml:"method"`
-	Headers  headers `yaml:"headers"`
-	Config   JSON    `yaml:"config"`
-	Call     JSON    `yaml:"call"`
-	Body     *string `yaml:"body"`
-	BodyFile string  `yaml:"body_file"`
-}
-
-type want struct {
-	Decision   Decision `yaml:"decision"`
-	ReasonCode string   `yaml:"reason_code"`
-	Reason     string   `yaml:"reason"`
-	Body       *string  `yaml:"body"`
-	BodyJSON   JSON     `yaml:"body_json"`
-	Headers    []string `yaml:"headers"`
-	Findings   []string `yaml:"findings"`
-}
-
-// UnmarshalYAML notes where the case begins.
-func (e *entry) UnmarshalYAML(node *yaml.Node) error {
-	type testCase entry
-	e.line = node.Line
-	return node.Load((*testCase)(e), yaml.WithKnownFields())
-}
-
-// headers is a mapping whose order matters. A list of values repeats its header.
-type headers []Header
-
-func (h *headers) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind != yaml.MappingNode {
-		return errors.New("headers must map names to values, as in {content-type: text/plain}")
+// readDocument adds one YAML document's cases to the file.
+func (s source) readDocument(root yamldoc.Node, file *File) {
+	top := root.Fields("bundle", "defaults", "cases")
+	if bundle := top.Get("bundle").Text(); bundle.OK() {
+		file.Bundle = s.resolve(bundle.Value)
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		values := []*yaml.Node{pair[1]}
-		if pair[1].Kind == yaml.SequenceNode {
-			values = pair[1].Content
+	defaults := top.Get("defaults").Fields("url", "config")
+	fallback := Request{URL: cmp.Or(defaults.Get("url").Text().Value, DefaultURL), Config: JSON(defaults.Get("config").JSON().Value)}
+	file.Cases = append(file.Cases, yamldoc.List(top.Require("cases"), func(n yamldoc.Node) Case {
+		entry := n.Fields("name", "request", "want")
+		return Case{
+			Name:    entry.Get("name").Text().Or(fmt.Sprint("the case at line ", n.Position().Line)).Value,
+			Request: s.readRequest(entry.Get("request"), fallback),
+			Want:    readWant(entry.Require("want")),
 		}
-		for _, value := range values {
-			header := Header{Name: pair[0].Value}
-			if err := value.Load(&header.Value); err != nil {
-				return err
-			}
-			*h = append(*h, header)
+	}).Value...)
+}
+
+func (s source) readRequest(n yamldoc.Node, fallback Request) Request {
+	m := n.Fields("url", "method", "headers", "config", "call", "body", "body_file")
+	request := Request{
+		URL:    cmp.Or(m.Get("url").Text().Value, fallback.URL),
+		Method: m.Get("method").Text().Value,
+		Config: cmp.Or(JSON(m.Get("config").JSON().Value), fallback.Config),
+		Body:   s.readBody(n, m),
+	}
+	request.Method = request.method()
+	for name, value := range m.Get("headers").Mapping().All() {
+		if value.Type() != yamldoc.Sequence {
+			request.Headers = append(request.Headers, Header{name, value.Text().Value})
+			continue
 		}
+		for _, line := range texts(value) {
+			request.Headers = append(request.Headers, Header{name, line})
+		}
+	}
+	// A bad URL or config is best reported now, while its line is known.
+	if _, err := request.Evaluation("", ""); err != nil && !m.Faulty() {
+		n.Report(err.Error(), `a request reads {url: "https://HOST/PATH", config: {namespace: NAME}}`)
+	}
+	return request
+}
+
+func (s source) readBody(request yamldoc.Node, m *yamldoc.Mapping) []byte {
+	switch call, text, file := m.Get("call"), m.Get("body"), m.Get("body_file"); {
+	case call.Given() && text.Given(), call.Given() && file.Given(), text.Given() && file.Given():
+		request.Report("a request takes only one of call, body and body_file", "keep one, and make another case of the other")
+	case call.Given() && call.Type() != yamldoc.Map:
+		call.Report("call must be a mapping", "write {name: TOOL, arguments: {KEY: VALUE}}")
+	case call.Given():
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":%s}`, call.JSON().Value)
+	case text.Given():
+		return []byte(text.Text().Value)
+	case file.Given():
+		body, err := s.read(s.resolve(file.Text().Value))
+		if err != nil {
+			file.Report(err.Error(), "the path is relative to the case file")
+		}
+		return body
 	}
 	return nil
 }
 
-func (e *entry) build(fallback defaults, from source) (Case, error) {
-	c := Case{Name: cmp.Or(e.Name, fmt.Sprintf("the case at line %d", e.line))}
-	var err error
-	if c.Request, err = e.Request.build(fallback, from); err != nil {
-		return c, err
+func readWant(n yamldoc.Node) Want {
+	m := n.Fields("decision", "reason_code", "reason", "body", "body_json", "headers", "findings")
+	want := Want{
+		Decision:   yamldoc.Enum(m.Get("decision"), Allow, Deny).Value,
+		ReasonCode: m.Get("reason_code").Text().Value,
+		Reason:     m.Get("reason").Text().Value,
+		BodyJSON:   JSON(m.Get("body_json").JSON().Value),
+		Headers:    texts(m.Get("headers")),
+		Findings:   texts(m.Get("findings")),
 	}
-	c.Want, err = e.Want.build()
-	return c, err
+	if body := m.Get("body").Text(); body.Given && want.BodyJSON != "" {
+		n.Report("a want takes only one of body and body_json", "body compares bytes, and body_json compares values")
+	} else if body.Given {
+		want.Body = []byte(body.Value)
+	}
+	return want
 }
 
-func (r *request) build(fallback defaults, from source) (Request, error) {
-	body, err := r.body(from)
-	if err != nil {
-		return Request{}, err
+// texts returns nil for a list that is not given, and never for one that is.
+func texts(n yamldoc.Node) []string {
+	list := yamldoc.List(n, func(item yamldoc.Node) string { return item.Text().Value })
+	if list.Given && list.Value == nil {
+		return []string{}
 	}
-	built := Request{
-		URL:     cmp.Or(r.URL, fallback.URL, DefaultURL),
-		Method:  r.Method,
-		Headers: r.Headers,
-		Config:  cmp.Or(r.Config, fallback.Config),
-		Body:    body,
-	}
-	built.Method = built.method()
-	// A bad URL or config is best reported now, while its line is known.
-	_, err = built.Evaluation("", "")
-	return built, err
-}
-
-func (r *request) body(from source) ([]byte, error) {
-	switch call, text, file := r.Call != "", r.Body != nil, r.BodyFile != ""; {
-	case call && text, call && file, text && file:
-		return nil, errors.New("a request takes only one of call, body and body_file")
-	case call && !strings.HasPrefix(string(r.Call), "{"):
-		return nil, errors.New("call must be a mapping, as in {name: TOOL, arguments: {KEY: VALUE}}")
-	case call:
-		return []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":` + r.Call + `}`), nil
-	case text:
-		return []byte(*r.Body), nil
-	case file:
-		return from.read(from.resolve(r.BodyFile))
-	}
-	return nil, nil
-}
-
-func (w *want) build() (Want, error) {
-	switch {
-	case w == nil:
-		return Want{}, errors.New("the case checks nothing: give it a want, such as {decision: allow}")
-	case w.Decision != "" && w.Decision != Allow && w.Decision != Deny:
-		return Want{}, fmt.Errorf("decision must be allow or deny, not %q", w.Decision)
-	case w.Body != nil && w.BodyJSON != "":
-		return Want{}, errors.New("a want takes only one of body and body_json")
-	}
-	built := Want{
-		Decision: w.Decision, ReasonCode: w.ReasonCode, Reason: w.Reason,
-		BodyJSON: w.BodyJSON, Headers: w.Headers, Findings: w.Findings,
-	}
-	if w.Body != nil {
-		built.Body = []byte(*w.Body)
-	}
-	return built, nil
+	return list.Value
 }

@@ -1,18 +1,16 @@
 package cases
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 
-	"go.yaml.in/yaml/v4"
+	"github.com/sluice/sluice/internal/yamldoc"
 )
 
-// Load reads a case file. It reports the file's mistakes together, one a line,
-// each with its position.
+// Load reads a case file. It reports the file's mistakes together, each with its
+// position and a hint.
 func Load(name string) (*File, error) {
 	return source{name: name, read: os.ReadFile, resolve: func(relative string) string {
 		if filepath.IsAbs(relative) {
@@ -43,44 +41,16 @@ func (s source) load() (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var doc document
-	if err := yaml.Load(text, &doc, yaml.WithKnownFields()); err != nil {
-		return nil, s.locate(err)
-	}
-	if len(doc.Cases) == 0 {
-		return nil, fmt.Errorf("%s: no cases: list them under the key \"cases\"", s.name)
-	}
+	var problems yamldoc.Problems
 	file := new(File)
-	if doc.Bundle != "" {
-		file.Bundle = s.resolve(doc.Bundle)
+	for root := range yamldoc.Documents(s.name, text, &problems) {
+		s.readDocument(root, file)
 	}
-	var mistakes []error
-	for _, entry := range doc.Cases {
-		c, err := entry.build(doc.Defaults, s)
-		if err != nil {
-			mistakes = append(mistakes, fmt.Errorf("%s:%d: %w", s.name, entry.line, err))
-		}
-		file.Cases = append(file.Cases, c)
+	if len(problems) == 0 && len(file.Cases) == 0 {
+		problems.Add(yamldoc.Position{File: s.name}, "the file has no cases", `list them under the key "cases"`)
 	}
-	if mistakes != nil {
-		return nil, errors.Join(mistakes...)
+	if err := problems.Err(); err != nil {
+		return nil, err
 	}
 	return file, nil
-}
-
-// locate rewrites the YAML library's errors as "file:line: message".
-func (s source) locate(err error) error {
-	var causes []*yaml.LoadError
-	if many, ok := errors.AsType[*yaml.LoadErrors](err); ok {
-		causes = many.Errors
-	} else if one, ok := errors.AsType[*yaml.LoadError](err); ok {
-		causes = append(causes, one)
-	} else {
-		return fmt.Errorf("%s: %w", s.name, err)
-	}
-	located := make([]error, len(causes))
-	for i, cause := range causes {
-		located[i] = fmt.Errorf("%s:%d: %s", s.name, max(cause.Mark.Line, 1), cause.Message)
-	}
-	return errors.Join(located...)
 }

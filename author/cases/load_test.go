@@ -66,34 +66,33 @@ func TestLoad(t *testing.T) {
 
 func TestLoadMistakes(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{expect: {}}`:                                     "field expect not found",
-		`{want: {verdict: allow}}`:                         "field verdict not found",
-		`{want: {decision: permit}}`:                       `allow or deny, not "permit"`,
-		`{want: {decision: allow, decision: deny}}`:        "already defined",
+		`{expect: {}}`:                                     `unknown key "expect"`,
+		`{want: {verdict: allow}}`:                         `unknown key "verdict"`,
+		`{want: {decision: permit}}`:                       "allow, deny",
+		`{want: {decision: allow, decision: deny}}`:        "duplicate key",
 		`{want: {body: a, body_json: 1}}`:                  "only one of body and body_json",
-		`{name: idle}`:                                     "checks nothing",
+		`{name: idle}`:                                     `no "want"`,
 		`{want: {}, request: {call: {}, body: a}}`:         "only one of call, body and body_file",
 		`{want: {}, request: {call: pay}}`:                 "call must be a mapping",
-		`{want: {}, request: {call: &a {x: *a}}}`:          "contains itself",
-		`{want: {}, request: {call: {<<: {name: a}}}}`:     "merge key",
-		`{want: {}, request: {call: {n: .inf}}}`:           "unsupported value",
+		`{want: {}, request: {call: &a {x: *a}}}`:          "alias",
+		`{want: {}, request: {call: {n: .inf}}}`:           ".inf",
 		`{want: {}, request: {body_file: gone}}`:           "dir/gone",
 		`{want: {}, request: {url: a.example/x}}`:          "must begin with http",
 		`{want: {}, request: {url: "http://a:70000"}}`:     "port above",
 		`{want: {}, request: {config: [a]}}`:               "config must be a mapping",
-		`{want: {}, request: {headers: [a]}}`:              "headers must map",
-		`{want: {}, request: {body: {jsonrpc: unquoted}}}`: "into string",
+		`{want: {}, request: {headers: [a]}}`:              "a mapping",
+		`{want: {}, request: {body: {jsonrpc: unquoted}}}`: "a string",
 		`@`: "cannot start any token",
 	} {
 		_, err := loadText("cases:\n  - " + entry)
-		if err == nil || !strings.HasPrefix(err.Error(), "dir/my.cases.yaml:2: ") || !strings.Contains(err.Error(), want) {
+		if err == nil || !strings.HasPrefix(err.Error(), "dir/my.cases.yaml:2:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want line 2 and %q", entry, err, want)
 		}
 	}
 }
 
 func TestLoadReportsMistakesTogether(t *testing.T) {
-	_, err := loadText("bundel: x\ncases:\n  - {title: a}\n  - {request: {urk: b}}\n")
+	_, err := loadText("bundel: x\ncases:\n  - {title: a, want: {}}\n  - {request: {urk: b}, want: {}}\n")
 	if err == nil || strings.Count(err.Error(), "my.cases.yaml:") != 3 {
 		t.Errorf("got %v, want three mistakes", err)
 	}
