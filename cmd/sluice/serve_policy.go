@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ type policyFlags struct {
 	BundleSourceURL              string        `apf:"" name:"bundle-source-url" placeholder:"URL" help:"The bundle as a .tar.gz or .tar.zst, which is polled."`
 	BundleSourceTokenFile        string        `apf:"" placeholder:"FILE" help:"A bearer token for that URL, read at each poll."`
 	BundleSourceToken            string        `apf:"" placeholder:"TOKEN" help:"The token itself. Set it by its variable, which other users cannot see."`
+	BundleSourceCAFile           string        `name:"bundle-source-ca-file" placeholder:"FILE" help:"PEM certificates to trust for that URL, in place of those of the system."`
 	BundleSourcePollIntervalSecs uint32        `apf:"BUNDLE_SOURCE_POLL_INTERVAL" default:"30" placeholder:"N" help:"Seconds between polls of that URL (${default}). With 0, only a refresh polls."`
 	TrustRootDir                 string        `apf:"" placeholder:"DIR" help:"Public keys, one of which must have signed the bundle. The directory is watched."`
 	Unsigned                     bool          `help:"Load bundles without checking a signature or a revision."`
@@ -42,7 +44,7 @@ func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
 	config := govern.Config{Source: source.NewPath(f.BundlePath), PollInterval: source.WatchInterval, TrustRootDir: f.TrustRootDir}
 	if f.BundleSourceURL != "" {
 		config.PollInterval = time.Duration(f.BundleSourcePollIntervalSecs) * time.Second
-		if config.Source, err = source.NewURL(f.BundleSourceURL, f.sourceToken); err != nil {
+		if config.Source, err = f.urlSource(); err != nil {
 			return nil, fmt.Errorf("--bundle-source-url: %w", err)
 		}
 	}
@@ -50,6 +52,20 @@ func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
 		config.State, err = state.Open(f.StateDir)
 	}
 	return govern.New(config), err
+}
+
+func (f *policyFlags) urlSource() (*source.URL, error) {
+	var authorities *x509.CertPool
+	if f.BundleSourceCAFile != "" {
+		certificates, err := os.ReadFile(f.BundleSourceCAFile)
+		if err != nil {
+			return nil, err
+		}
+		if authorities = x509.NewCertPool(); !authorities.AppendCertsFromPEM(certificates) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", f.BundleSourceCAFile)
+		}
+	}
+	return source.NewURL(f.BundleSourceURL, f.sourceToken, authorities)
 }
 
 func (f *policyFlags) sourceToken() (string, error) {

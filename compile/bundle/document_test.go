@@ -170,6 +170,17 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 	}
 }
 
+func TestSandboxBindingIsRetainedForAnotherReader(t *testing.T) {
+	const binding = "kind: SandboxBinding\nmetadata: {name: team}\nspec: 7\n"
+	b, err := readText("apiVersion: sluice/v1\n" + binding)
+	must(t, err)
+	var problems bundle.Problems
+	b.Retained[0].Root(&problems).Mapping().Get("spec").Mapping()
+	failsWith(t, problems.Err(), "b/p.yaml:4:7: ")
+	_, err = readText("apiVersion: sluice/v2\n" + binding)
+	failsWith(t, err, "sluice/v1")
+}
+
 func TestFaultyDocumentKeepsItsSoundParts(t *testing.T) {
 	b, err := readText(strings.NewReplacer("op: gte", "op: more", "language:", "lang:").Replace(everyKind))
 	if err == nil {

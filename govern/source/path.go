@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,13 +26,13 @@ type Path struct {
 	path string
 	// dir holds the bundle, and the names below are relative to it.
 	dir string
-	// manifest is where the last reading found it.
-	manifest string
-	// A new revision always changes the head: the path itself, and its manifest.
-	// So that is looked at on every poll, and the body of a large bundle less often.
-	head, body           []string
-	headStamp, bodyStamp stamp
-	pollsSinceBody       int
+	// manifest is where the last reading found it. A new revision always changes
+	// it, so every poll reads it, while the rest of a large bundle waits its turn.
+	manifest     string
+	manifestSum  uint64
+	watched      []string
+	watchedStamp stamp
+	pollsWaited  int
 }
 
 // NewPath returns the source at a path, which need not exist yet.
@@ -42,37 +43,40 @@ func (p *Path) Poll(context.Context) (bool, error) {
 	if _, err := os.Stat(p.path); err != nil {
 		return false, fmt.Errorf("open bundle: %w", err)
 	}
-	if p.head == nil || stampOf(p.dir, p.head...) != p.headStamp {
+	if p.dir == "" || sumOf(p.dir, p.manifest) != p.manifestSum {
 		return true, nil
 	}
-	if p.pollsSinceBody++; p.pollsSinceBody*filesPerPoll < len(p.body) {
+	if p.pollsWaited++; p.pollsWaited*filesPerPoll < len(p.watched) {
 		return false, nil
 	}
-	p.pollsSinceBody = 0
-	return stampOf(p.dir, p.body...) != p.bodyStamp, nil
+	p.pollsWaited = 0
+	return stampOf(p.dir, p.watched...) != p.watchedStamp, nil
 }
 
 // Read implements [Source].
 func (p *Path) Read(ctx context.Context, opener bundle.Opener) (*bundle.Bundle, error) {
 	info, err := os.Stat(p.path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("open bundle: %w", err)
-	case !info.IsDir():
-		p.dir, p.head = filepath.Dir(p.path), []string{filepath.Base(p.path)}
-	case opener.Trust == nil:
-		p.dir, p.head = p.path, []string{"."}
+	}
+	p.dir = p.path
+	if !info.IsDir() {
+		p.dir, p.manifest = filepath.Dir(p.path), filepath.Base(p.path)
+	}
+	p.manifestSum = sumOf(p.dir, p.manifest)
+	if info.IsDir() && opener.Trust == nil {
 		return p.readSettled(ctx, opener)
-	default:
-		p.dir, p.head = p.path, []string{".", p.manifest}
 	}
 	// The manifest's digests refuse a half-written update, so there is no need to wait.
-	p.headStamp = stampOf(p.dir, p.head...)
 	b, err := opener.Path(p.path)
 	if b != nil {
-		p.manifest, p.body = b.Contents.Manifest, slices.Collect(maps.Keys(b.Contents.Files))
+		p.manifest, p.watched = b.Contents.Manifest, slices.Collect(maps.Keys(b.Contents.Files))
+		p.manifestSum = maphash.Bytes(seed, b.Contents.Files[p.manifest])
+		if info.IsDir() {
+			p.watched = append(p.watched, ".") // a second manifest may appear
+		}
 	}
-	p.bodyStamp = stampOf(p.dir, p.body...)
+	p.watchedStamp = stampOf(p.dir, p.watched...)
 	return b, err
 }
 
@@ -90,7 +94,7 @@ func (p *Path) readSettled(ctx context.Context, opener bundle.Opener) (*bundle.B
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if p.stillHolds(b) && p.stampDir() == before {
+		if (err != nil || p.stillHolds(b)) && p.stampDir() == before {
 			return b, err
 		}
 	}
@@ -100,11 +104,10 @@ func (p *Path) readSettled(ctx context.Context, opener bundle.Opener) (*bundle.B
 
 // stampDir watches the folders too, since they change when a file comes or goes.
 func (p *Path) stampDir() stamp {
-	p.headStamp = stampOf(p.dir, p.head...)
 	files, folders := bundle.List(os.DirFS(p.dir))
-	p.body = slices.Concat(files, folders)
-	p.bodyStamp = stampOf(p.dir, p.body...)
-	return p.bodyStamp
+	p.watched = slices.Concat(files, folders)
+	p.watchedStamp = stampOf(p.dir, p.watched...)
+	return p.watchedStamp
 }
 
 func (p *Path) stillHolds(b *bundle.Bundle) bool {

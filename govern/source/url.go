@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +44,8 @@ type URL struct {
 
 // NewURL returns the source at an https URL, or an http URL on loopback. It asks
 // token for a bearer token before each request, and sends none if that is empty.
-func NewURL(address string, token func() (string, error)) (*URL, error) {
+// With nil authorities, those of the system vouch for the server.
+func NewURL(address string, token func() (string, error), authorities *x509.CertPool) (*URL, error) {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return nil, withoutURL(err)
@@ -51,6 +54,7 @@ func NewURL(address string, token func() (string, error)) (*URL, error) {
 		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	transport.ResponseHeaderTimeout = headerTimeout
 	transport.DisableCompression = true // some stores label a .tar.gz as an encoded .tar
 	return &URL{
