@@ -1,7 +1,35 @@
 package main
 
-import "github.com/sluice/sluice/server"
+import (
+	"errors"
+	"time"
 
-type refreshFlags struct{}
+	"github.com/sluice/sluice/govern/refresh"
+	"github.com/sluice/sluice/server"
+)
 
-func (f *refreshFlags) apply(*server.Config) error { return nil }
+type refreshFlags struct {
+	URL           string        `apf:"" name:"openshell-gateway-url" placeholder:"URL" help:"Keep this OpenShell gateway's sandboxes and provider profiles up to date."`
+	CAFile        string        `name:"openshell-gateway-ca-file" placeholder:"FILE" help:"Roots for the gateway's certificate, in place of the system's."`
+	CertFile      string        `name:"openshell-gateway-tls-cert-file" placeholder:"FILE" help:"A client certificate to show the gateway."`
+	KeyFile       string        `name:"openshell-gateway-tls-key-file" placeholder:"FILE" help:"Its private key."`
+	TokenFile     string        `name:"openshell-gateway-token-file" placeholder:"FILE" help:"A bearer token for the gateway, read for each call."`
+	AllowInsecure bool          `name:"openshell-gateway-allow-insecure-transport" help:"Allow a plain http URL beyond loopback."`
+	Period        time.Duration `name:"refresh-period" default:"5m" placeholder:"TIME" help:"The longest wait between two passes over the gateway (${default})."`
+}
+
+func (f *refreshFlags) apply(config *server.Config) error {
+	access := refresh.Access{
+		URL: f.URL, AllowInsecure: f.AllowInsecure, CAFile: f.CAFile, CertFile: f.CertFile, KeyFile: f.KeyFile, TokenFile: f.TokenFile,
+	}
+	switch {
+	case f.URL == "" && access != refresh.Access{}:
+		return errors.New("the --openshell-gateway flags need --openshell-gateway-url")
+	case (f.CertFile == "") != (f.KeyFile == ""):
+		return errors.New("give both of --openshell-gateway-tls-cert-file and --openshell-gateway-tls-key-file, or neither")
+	case f.Period < time.Second:
+		return errors.New("--refresh-period must be at least 1s")
+	}
+	config.Admission.Refresh = server.RefreshConfig{Gateway: access, Period: f.Period}
+	return nil
+}
