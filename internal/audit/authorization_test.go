@@ -68,7 +68,10 @@ func TestEveryFieldIsRecorded(t *testing.T) {
 	r.Verdict, r.Run = "warn", Run{"team", "bot", 3, "user:ann"}
 	r.Findings = []Finding{{Kind: "policy_verdict"}, {"pii", "", "high", 255, true}}
 	r.Effects = Effects{Patches: []Patch{{"remove", "/a"}}, Headers: []HeaderMutation{{"set", "x-a"}}}
+	r.Providers = []Provider{{"hr", "people", "ok", false, true, 7, "e1", 2900 * time.Microsecond}}
 	expect(t, encode(t, r), map[string]string{
+		"extensions.x_apf_pip": `{"providers":[{"domain":"hr","provider":"people","status":"ok","degraded":false,"cached":true,
+			"age_seconds":7,"evidence_ref":"e1","latency_ms":2}]}`,
 		"timestamp":            `"2027-02-09T08:30:11.204005Z"`,
 		"correlation_id":       `"rq-881204"`,
 		"enforcement_point_id": `"apf-policy-gateway:middleware"`,
@@ -98,6 +101,7 @@ func TestZeroRecordIsADenial(t *testing.T) {
 		"decision": `"deny"`, "verb": `"unspecified"`, "bundle_digest": `"none"`, "error.message": `"no rejection detail recorded"`,
 		"extensions": `null`, "session_id": `null`, "policy_revision": `null`,
 	})
+	expect(t, encode(t, &Authorization{AlwaysRevision: true}), map[string]string{"policy_revision": `0`})
 }
 
 func TestOverload(t *testing.T) {
@@ -135,13 +139,14 @@ func TestHostileRecordsKeepTheSchema(t *testing.T) {
 			Policy:        NewPolicy(text(), rng.Uint64(), text(), text()),
 			CorrelationID: text(), SessionID: text(), UserID: text(), AgentID: text(), ResourceType: text(), ResourceID: text(),
 			Verb: Dotted{text(), text()}, ReasonCode: Dotted{text(), text()}, Allowed: pick(rng, true, false),
-			ErrorMessage: text(), Verdict: either("warn"), Effects: Effects{PayloadReplaced: pick(rng, true, false)},
+			AlwaysRevision: pick(rng, true, false), ErrorMessage: text(), Verdict: either("warn"), Effects: Effects{PayloadReplaced: pick(rng, true, false)},
 			Tool: text(), Method: text(), Path: text(), SandboxName: text(), Workspace: text(),
 			Run: Run{text(), text(), rng.Int64() - 1<<62, text()}, Duration: pick[time.Duration](rng, -1, 1, math.MaxInt64),
 		}
 		for range count() {
 			r.Findings = append(r.Findings, Finding{pick(rng, text(), "policy_verdict"), text(), either("high"), uint8(rng.Int()), true})
 			r.Statements = append(r.Statements, pick(rng, text(), "a", "b", "c", "d", "e"))
+			r.Providers = append(r.Providers, Provider{text(), text(), text(), true, false, rng.Int64() - 1<<62, text(), -1})
 		}
 		for range count() {
 			r.Effects.Patches = append(r.Effects.Patches, Patch{either("add", "remove"), text()})
@@ -182,6 +187,7 @@ func TestEncodingDoesNotAllocate(t *testing.T) {
 	denial.Allowed, denial.ErrorMessage, denial.CorrelationID = false, `forbidden by "größe"`, ""
 	denial.Verb.Name, denial.ResourceID, denial.UserID = "Search-Repositories-By-Owner", "helpdesk-api.corp.example.org", "Ann Lee"
 	denial.Findings = []Finding{{Kind: "pii", Severity: "low"}}
+	denial.Providers = []Provider{{Domain: "hr", Provider: "people", Status: "ok", EvidenceRef: "e1"}}
 	var e encoder
 	for _, r := range []*Authorization{typical(), denial} {
 		if n := testing.AllocsPerRun(100, func() { e.buf = e.buf[:0]; e.authorization(testOrigin, r) }); n != 0 {

@@ -79,11 +79,6 @@ func (l *Log) Append(r *Authorization) error {
 	return l.commit(e)
 }
 
-// AppendActivation records that policy has come into force at start-up.
-func (l *Log) AppendActivation(policy Policy) error {
-	return l.AppendEvent(&Event{Type: PolicyActivation, Outcome: Success, ReasonCode: "policy.bundle_activated", Policy: policy})
-}
-
 // AppendEvent records anything but a decision, with the promise of [Log.Append].
 func (l *Log) AppendEvent(event *Event) error {
 	if _, known := layouts[event.Type]; !known {
