@@ -49,6 +49,11 @@ func (a *arguments) Attribute(_ *eval.Env, name string) eval.Value {
 }
 
 func (a *arguments) Names(*eval.Env) (names []string) {
+	if direct := a.request.Direct; direct != nil {
+		for _, argument := range direct.Arguments {
+			names = append(names, argument.Name, argument.Name+lengthSuffix, argument.Name+numberSuffix)
+		}
+	}
 	for _, argument := range a.body.Arguments {
 		names = append(names, argument.Name)
 		if argument.Value.Kind() == rawjson.String {
@@ -60,6 +65,9 @@ func (a *arguments) Names(*eval.Env) (names []string) {
 
 // argument returns one of a call's arguments as it was sent.
 func (d *Decider) argument(name string) eval.Value {
+	if direct := d.request.Direct; direct != nil {
+		return direct.argument(name)
+	}
 	value, found := d.body.Argument(name)
 	return eval.FromMember(value, found, &d.body.Arena)
 }

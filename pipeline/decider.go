@@ -5,10 +5,11 @@
 //
 //  1. Read. The body is decompressed and decoded as its receiver would, and a tool
 //     call is recognised. What two receivers could read differently is denied.
-//  2. Annotate. Detectors describe the request, each when a rule first asks for it.
-//  3. Rules. The index yields the statements that could apply, in bundle order. A
+//  2. Enrich. Providers, if there are any, supply facts from other systems.
+//  3. Annotate. Detectors describe the request, each when a rule first asks for it.
+//  4. Rules. The index yields the statements that could apply, in bundle order. A
 //     forbid denies, and a tool call needs a permit from a capability rule.
-//  4. Effects. Those of the permits that fired edit the body and headers.
+//  5. Effects. Those of the permits that fired edit the body and headers.
 //
 // Deciding cannot fail: whatever goes wrong is a denial with a Code.
 package pipeline
@@ -23,6 +24,8 @@ import (
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/eval"
+	"github.com/sluice/sluice/internal/rawjson"
+	"github.com/sluice/sluice/pip"
 )
 
 // Decider holds the working memory of one decision at a time, so that most
@@ -30,6 +33,9 @@ import (
 // and each goroutine needs its own.
 type Decider struct {
 	Gates
+	// Providers supply the facts at context.<domain>. Nil is none.
+	Providers *pip.Stage
+
 	snapshot *compile.Snapshot
 	request  *Request
 	now      time.Time
@@ -44,6 +50,11 @@ type Decider struct {
 	rules     rules
 	effects   effects
 	reason    []byte
+
+	holdsWorker bool
+	actionID    []byte
+	enrichment  pip.Enrichment
+	selectedKey [1]rawjson.Selected
 }
 
 // Decide judges a request. The Decision may point into the request and into the
@@ -53,7 +64,7 @@ func (d *Decider) Decide(ctx context.Context, snapshot *compile.Snapshot, reques
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("a decision panicked", "cause", cause, "stack", string(debug.Stack()))
-			*d = Decider{Gates: d.Gates} // its working memory may be in any state
+			*d = Decider{Gates: d.Gates, Providers: d.Providers} // its working memory may be in any state
 			decision = d.Refuse(request, EvaluationFailed)
 		}
 	}()
@@ -61,10 +72,15 @@ func (d *Decider) Decide(ctx context.Context, snapshot *compile.Snapshot, reques
 		d.decision.Refuse(refusal)
 		return &d.decision
 	}
+	if d.Providers != nil && !d.enrich(ctx) {
+		return &d.decision
+	}
 	if d.applyRules() {
 		d.applyEffects()
 	}
-	d.enforceLimits()
+	if request.Direct == nil {
+		d.enforceLimits()
+	}
 	return &d.decision
 }
 
@@ -90,10 +106,14 @@ func (d *Decider) Release() {
 func (d *Decider) begin(snapshot *compile.Snapshot, request *Request) {
 	d.Release()
 	d.snapshot, d.request, d.now = snapshot, request, request.Time
+	d.readings, d.holdsWorker = readings{}, false
+	if request.Direct != nil {
+		d.readDirect(request.Direct)
+		return
+	}
 	d.decision.Host = canonicalHost(request.Host)
 	d.decision.Method = canonicalMethod(request.Method)
 	d.decision.Path = canonicalPath(request.Path)
-	d.readings = readings{}
 }
 
 // time reads the clock only if policy asks for it.

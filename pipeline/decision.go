@@ -1,6 +1,9 @@
 package pipeline
 
-import "github.com/sluice/sluice/compile/bundle"
+import (
+	"github.com/sluice/sluice/compile/bundle"
+	"github.com/sluice/sluice/pip"
+)
 
 // Decision is the answer to a Request. The zero Decision denies.
 type Decision struct {
@@ -13,6 +16,8 @@ type Decision struct {
 	Statements []string
 	// Fault describes an evaluation error, for the operator. It holds nothing of the request.
 	Fault string
+	// Providers lists what each gave. One whose failure denied the request comes last.
+	Providers []pip.Result
 
 	// Body replaces the request's if HasBody is set, and may then be empty.
 	HasBody bool
@@ -77,7 +82,7 @@ const (
 )
 
 var fixedReasons = map[Code]string{
-	InvalidRequest:          "middleware request cannot be decoded",
+	InvalidRequest:          "request cannot be decoded",
 	InvalidPhase:            "unsupported middleware phase",
 	InvalidConfig:           "middleware configuration is invalid",
 	MissingTarget:           "HTTP request target is missing",

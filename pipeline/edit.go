@@ -16,15 +16,21 @@ import (
 
 var (
 	errNotJSON     = errors.New("a patch needs a body that is one JSON value")
+	errNoBody      = errors.New("a direct request has no body to edit")
 	errNotText     = errors.New("the body is not text")
 	errChangesCall = errors.New("the edits would change a call's method or tool name, or spoil the call")
 )
 
-// editBody applies the patches, and then the redactions.
+// editBody applies the patches and then the redactions, unless a replacement overrides them.
 func (d *Decider) editBody() (err error) {
 	e := &d.effects
 	switch {
-	case len(e.patches)+len(e.redactions) == 0:
+	case len(e.patches)+len(e.redactions) == 0 && !d.decision.HasBody:
+		return nil
+	case d.request.Direct != nil:
+		return errNoBody
+	case d.decision.HasBody:
+		d.decision.Patches = d.decision.Patches[:0]
 		return nil
 	case len(e.patches) > 0 && d.body.Shape != body.JSON:
 		return errNotJSON

@@ -58,9 +58,7 @@ func (d *Decider) applyEffects() {
 	case bundle.VerdictEscalate:
 		decision.Findings = append(decision.Findings, Finding{Type: verdictType, Label: "escalate", Severity: bundle.SeverityHigh})
 	}
-	if decision.HasBody { // a replacement, which overrides other edits
-		decision.Patches = decision.Patches[:0]
-	} else if err := d.editBody(); err != nil {
+	if err := d.editBody(); err != nil {
 		decision.Refuse(EffectApplicationFailed)
 		decision.Fault = err.Error()
 		d.name(permits)

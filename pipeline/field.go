@@ -69,17 +69,19 @@ func (d *Decider) appendValues(dst []eval.Value, selector *compile.Selector) []e
 	case compile.FromHeader:
 		texts = d.headerValues(make([]string, 0, 4), selector.Name)
 	case compile.FromQuery:
-		texts = d.queries().all()
+		if d.request.Direct == nil {
+			texts = d.queries().all()
+		}
 	case compile.FromBodyText:
 		texts = []string{d.body.Text}
 	case compile.FromHost:
-		texts = []string{d.decision.Host}
+		return append(dst, d.request.ofTarget(d.decision.Host))
 	case compile.FromPath:
-		texts = []string{d.path()}
+		return append(dst, d.request.ofTarget(d.path()))
 	case compile.FromMethod:
-		texts = []string{d.decision.Method}
+		return append(dst, d.request.ofTarget(d.decision.Method))
 	case compile.FromSubject:
-		texts = []string{""}
+		texts = []string{d.request.subject()}
 	}
 	for _, text := range texts {
 		dst = append(dst, eval.String(text))
@@ -88,11 +90,16 @@ func (d *Decider) appendValues(dst []eval.Value, selector *compile.Selector) []e
 }
 
 func (d *Decider) selectJSON(selector *compile.Selector) eval.Value {
-	switch {
-	case d.body.Shape >= body.JSON:
-		selected := d.selected()[selector.Selected]
-		return eval.FromMember(selected.Value, selected.Match, &d.body.Arena)
-	case d.body.Shape == body.Malformed && d.body.Mentions(selector.Pointer):
+	if d.body.Shape < body.JSON {
+		return d.selectOutsideJSON(selector.Pointer)
+	}
+	selected := d.selected()[selector.Selected]
+	return eval.FromMember(selected.Value, selected.Match, &d.body.Arena)
+}
+
+// selectOutsideJSON is what a pointer finds in a body that is not JSON.
+func (d *Decider) selectOutsideJSON(pointer rawjson.Pointer) eval.Value {
+	if d.body.Shape == body.Malformed && d.body.Mentions(pointer) {
 		return eval.Failed("the key is in a body that is not well-formed JSON")
 	}
 	return eval.Absent()

@@ -21,8 +21,6 @@ type inputs Decider
 // demand. A Decider makes them once.
 type records struct{ args, headers eval.Value }
 
-var noFacts = eval.Record(eval.Fields{})
-
 // bindEnv starts an evaluation in which nothing has been read yet.
 func (d *Decider) bindEnv() {
 	if d.records.args.Kind() != eval.KindRecord {
@@ -43,9 +41,9 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	d := (*Decider)(in)
 	switch field {
 	case compile.FieldPrincipal:
-		return compile.UserType.Entity("")
+		return compile.UserType.Entity(d.request.subject())
 	case compile.FieldAction:
-		return compile.ActionType.Entity(d.toolOr(plainAction))
+		return compile.ActionType.Entity(d.action())
 	case compile.FieldResource:
 		return compile.ToolType.Entity(d.toolOr(plainResource))
 	case compile.FieldBodyText:
@@ -53,17 +51,17 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	case compile.FieldHasToolName:
 		return eval.Bool(d.decision.IsCall)
 	case compile.FieldHost:
-		return eval.String(d.decision.Host)
+		return d.request.ofTarget(d.decision.Host)
 	case compile.FieldMethod:
-		return eval.String(d.decision.Method)
+		return d.request.ofTarget(d.decision.Method)
 	case compile.FieldPath:
-		return eval.String(d.path())
+		return d.request.ofTarget(d.path())
 	case compile.FieldScheme:
-		return eval.String(d.request.Scheme)
+		return d.request.ofTarget(d.request.Scheme)
 	case compile.FieldArgs:
 		return d.records.args
 	case compile.FieldFacts:
-		return noFacts
+		return d.facts()
 	case compile.FieldQuery:
 		queries := d.queries()
 		return eval.String(queries.texts[queries.current])

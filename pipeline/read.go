@@ -31,6 +31,9 @@ var errNoCapacity = errors.New("no capacity")
 
 // read returns the code that refuses the body, if any does.
 func (d *Decider) read(ctx context.Context) Code {
+	if d.request.Direct != nil {
+		return ""
+	}
 	if len(d.request.Body) > MaxBodyBytes {
 		return BodyTooLarge
 	}
@@ -69,7 +72,7 @@ func (d *Decider) readBody(ctx context.Context) error {
 		}
 		defer func() { d.Decoded.Release(MaxDecodedBytes - len(d.body.Bytes)) }()
 	}
-	if !d.Workers.Acquire(ctx, 1) {
+	if d.holdsWorker = d.Workers.Acquire(ctx, 1); !d.holdsWorker {
 		return errNoCapacity
 	}
 	return d.body.Read(sent, d.format, MaxDecodedBytes)

@@ -16,6 +16,9 @@ type Request struct {
 	// Time is when the request is made. The zero Time means now.
 	Time time.Time
 
+	// Direct, if it is set, stands in for the fields below, which must be empty.
+	Direct *Direct
+
 	Scheme string
 	Host   string
 	Port   uint32

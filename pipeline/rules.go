@@ -97,11 +97,10 @@ func (d *Decider) isGranted(permits []int32) bool {
 		d.rules.unapproved = append(d.rules.unapproved, withApproval)
 		return true
 	}
-	tool := d.decision.Tool
-	if rule, found := d.snapshot.RuleNaming(tool); found {
-		d.decision.deny(PolicyDenied, d.joinReason(rule, ": conditions not met for ", tool))
+	if rule, found := d.snapshot.RuleNaming(d.decision.Tool); found {
+		d.decision.deny(PolicyDenied, d.joinReason(rule, ": conditions not met for ", d.action()))
 	} else {
-		d.decision.deny(PolicyDenied, d.joinReason("no grant for ", tool))
+		d.decision.deny(PolicyDenied, d.joinReason("no grant for ", d.action()))
 	}
 	return false
 }

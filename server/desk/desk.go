@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/internal/audit"
+	"github.com/sluice/sluice/pip"
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server/metrics"
 	"github.com/sluice/sluice/server/pool"
@@ -25,6 +26,8 @@ type Office struct {
 	ExpiryGrace time.Duration
 	Pool        *pool.Pool
 	Metrics     *metrics.Metrics
+	// Providers is nil if none is registered.
+	Providers *pip.Stage
 
 	shedMu sync.Mutex
 	shed   map[shedKey]uint64
@@ -59,14 +62,16 @@ type Call struct {
 	Request pipeline.Request
 	Ticket  pool.Ticket
 
-	desk    *Desk
-	decider pipeline.Decider
-	record  audit.Authorization
+	desk *Desk
+	// snapshot serves both the decision and its record.
+	snapshot *compile.Snapshot
+	decider  pipeline.Decider
+	record   audit.Authorization
 }
 
 // Admit reports whether the sandbox is within its limits. If not, Shed the call.
 func (d *Desk) Admit(c *Call, sandboxID string) bool {
-	c.desk = d
+	c.desk, c.decider.Providers = d, d.Providers
 	c.decider.Gates = pipeline.Gates{Workers: &c.Ticket.Workers, Decoded: &c.Ticket.Decoded}
 	return d.Pool.Admit(&c.Ticket, sandboxID)
 }
@@ -74,14 +79,13 @@ func (d *Desk) Admit(c *Call, sandboxID string) bool {
 // Decide judges the request, and returns once the decision is on record. The
 // decision is valid until Close.
 func (c *Call) Decide(ctx context.Context) *pipeline.Decision {
-	// One snapshot serves both the decision and its record.
-	snapshot := c.desk.Policy()
-	c.Request.Time = time.Now()
-	if c.desk.HasExpired(snapshot, c.Request.Time) {
-		return c.finish(c.decider.Refuse(&c.Request, pipeline.BundleExpired), snapshot, 0)
+	c.snapshot, c.Request.Time = c.desk.Policy(), time.Now()
+	if c.desk.HasExpired(c.snapshot, c.Request.Time) {
+		return c.finish(c.decider.Refuse(&c.Request, pipeline.BundleExpired), 0)
 	}
-	decision := c.decider.Decide(ctx, snapshot, &c.Request)
+	decision := c.decider.Decide(ctx, c.snapshot, &c.Request)
 	c.Ticket.Workers.ReleaseAll()
+	c.desk.Metrics.CountProviders(decision.Providers)
 	if decision.Code == pipeline.CapacityExceeded {
 		return c.Shed()
 	}
@@ -92,17 +96,20 @@ func (c *Call) Decide(ctx context.Context) *pipeline.Decision {
 			slog.Warn("policy met an error", "statements", decision.Statements, "error", decision.Fault)
 		})
 	}
-	return c.finish(decision, snapshot, took)
+	return c.finish(decision, took)
 }
 
 // Refuse denies the request for a fault that the entrance found, and records that.
 func (c *Call) Refuse(code pipeline.Code) *pipeline.Decision {
-	c.Request.Time = time.Now()
-	return c.finish(c.decider.Refuse(&c.Request, code), c.desk.Policy(), 0)
+	c.snapshot, c.Request.Time = c.desk.Policy(), time.Now()
+	return c.finish(c.decider.Refuse(&c.Request, code), 0)
 }
 
-func (c *Call) finish(decision *pipeline.Decision, snapshot *compile.Snapshot, took time.Duration) *pipeline.Decision {
-	describe(&c.record, &c.Request, decision, snapshot, took)
+// Snapshot returns the bundle that was in force for the call's decision.
+func (c *Call) Snapshot() *compile.Snapshot { return c.snapshot }
+
+func (c *Call) finish(decision *pipeline.Decision, took time.Duration) *pipeline.Decision {
+	describe(&c.record, &c.Request, decision, c.snapshot, took)
 	if err := c.desk.log.Append(&c.record); err != nil {
 		decision.Refuse(pipeline.AuditUnavailable)
 		c.desk.warnOfAudit(err)
@@ -121,5 +128,5 @@ func (c *Call) Close() {
 	c.Ticket.Return()
 	clear(c.Request.Headers)
 	c.Request = pipeline.Request{Headers: c.Request.Headers[:0]}
-	c.record = emptied(&c.record)
+	c.record, c.snapshot = emptied(&c.record), nil
 }

@@ -1,18 +1,23 @@
 package desk
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/compile/bundle"
 	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/pipeline"
 )
 
 // emptied returns a record that keeps only the memory of r's lists.
 func emptied(r *audit.Authorization) audit.Authorization {
-	return audit.Authorization{Findings: r.Findings[:0], Effects: audit.Effects{Patches: r.Effects.Patches[:0], Headers: r.Effects.Headers[:0]}}
+	return audit.Authorization{
+		Findings: r.Findings[:0], Providers: r.Providers[:0],
+		Effects: audit.Effects{Patches: r.Effects.Patches[:0], Headers: r.Effects.Headers[:0]},
+	}
 }
 
 // describe fills an emptied record.
@@ -20,7 +25,6 @@ func describe(r *audit.Authorization, request *pipeline.Request, decision *pipel
 	r.Time, r.Duration, r.Policy = request.Time, took, snapshot.Audit
 	r.CorrelationID, r.SessionID = request.ID, request.SandboxID
 	r.SandboxName, r.Workspace, r.Run = request.SandboxName, request.Workspace, audit.Run(request.Run)
-	r.ResourceType, r.ResourceID, r.Verb = "openshell.egress", decision.Host, verb(request, decision)
 	r.Tool, r.Method, r.Path = decision.Tool, decision.Method, decision.Path
 	r.Allowed, r.ErrorMessage, r.Statements = decision.Allowed, decision.Reason, decision.Statements
 
@@ -33,15 +37,39 @@ func describe(r *audit.Authorization, request *pipeline.Request, decision *pipel
 			Kind: f.Type, Label: f.Label, Severity: string(f.Severity), Confidence: f.Confidence, HasConfidence: f.HasConfidence,
 		})
 	}
+	for _, p := range decision.Providers {
+		r.Providers = append(r.Providers, audit.Provider{
+			Domain: p.Domain, Provider: p.Provider, Status: p.Status.String(), Degraded: p.Degraded,
+			Cached: p.Cached, AgeSeconds: p.AgeSeconds, EvidenceRef: p.EvidenceRef, Latency: p.Latency,
+		})
+	}
+	if request.Direct != nil {
+		describeDirect(r, request.Direct)
+	} else {
+		describeEgress(r, request, decision)
+	}
+}
+
+func describeDirect(r *audit.Authorization, direct *pipeline.Direct) {
+	r.UserID, r.AgentID, r.AlwaysRevision = direct.Subject, direct.AgentType, true
+	r.ResourceType, r.ResourceID, r.Verb = direct.Class, direct.ResourceID, audit.Dotted{Name: direct.Verb}
+	r.Verdict = cmp.Or(r.Verdict, string(bundle.VerdictAllow)) // on a denial too, as the format has it
+	if r.ReasonCode = (audit.Dotted{Prefix: "policy", Name: "request_denied"}); r.Allowed {
+		r.ReasonCode.Name = "request_allowed"
+	}
+}
+
+func describeEgress(r *audit.Authorization, request *pipeline.Request, decision *pipeline.Decision) {
+	r.ResourceType, r.ResourceID, r.Verb = "openshell.egress", decision.Host, verb(request, decision)
+	describeEffects(&r.Effects, decision)
 	switch r.ReasonCode.Prefix = "middleware"; {
 	case !decision.Allowed:
 		r.ReasonCode.Name = string(decision.Code)
-	case len(findings) > 0:
+	case len(r.Findings) > 0:
 		r.ReasonCode.Name = "allowed_with_findings"
 	default:
 		r.ReasonCode.Name = "allowed"
 	}
-	describeEffects(&r.Effects, decision)
 }
 
 func describeEffects(e *audit.Effects, decision *pipeline.Decision) {

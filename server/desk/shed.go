@@ -11,12 +11,14 @@ import (
 type shedKey struct {
 	desk      *Desk
 	sandboxID string
+	direct    bool
 }
 
 // Shed denies the request for want of capacity. Such denials come in floods, so
 // they are recorded as one count a second for each sandbox.
 func (c *Call) Shed() *pipeline.Decision {
-	c.desk.countShed(shedKey{c.desk, c.Ticket.SandboxID()})
+	c.snapshot = c.desk.Policy()
+	c.desk.countShed(shedKey{c.desk, c.Ticket.SandboxID(), c.Request.Direct != nil})
 	decision := c.decider.Refuse(&c.Request, pipeline.CapacityExceeded)
 	c.desk.metrics.Count(decision)
 	return decision
@@ -50,7 +52,11 @@ func (o *Office) recordShed() {
 	o.shed = nil
 	o.shedMu.Unlock()
 	for key, count := range shed {
-		if err := key.desk.log.Append(audit.Overload(o.Policy().Audit, key.sandboxID, count)); err != nil {
+		record := audit.Overload(o.Policy().Audit, key.sandboxID, count)
+		if key.direct {
+			describeDirect(record, new(pipeline.Direct))
+		}
+		if err := key.desk.log.Append(record); err != nil {
 			key.desk.warnOfAudit(err)
 		}
 	}

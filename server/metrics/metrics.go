@@ -20,6 +20,7 @@ type Metrics struct {
 	*prometheus.Registry
 	decisions *prometheus.CounterVec
 	durations *prometheus.HistogramVec
+	providers []provider
 }
 
 // New registers the metrics of a server with that policy and pool.
