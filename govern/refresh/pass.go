@@ -15,7 +15,7 @@ import (
 // The kinds of subject.
 const (
 	sandboxKind = "sandbox"
-	profileKind = "profile"
+	profileKind = "provider_profile"
 	gatewayKind = "gateway" // as a whole, when its sandboxes cannot be listed
 )
 

@@ -277,7 +277,7 @@ func TestProfilesAreReconciled(t *testing.T) {
 	addr := g.Serve(t)
 	for _, n := range []*node{start(t, addr, 5*time.Millisecond, target), start(t, addr, 5*time.Millisecond, target)} {
 		n.awaitPasses(t, 2)
-		if failed := n.records(t, "policy.refresh_failed.profile"); len(failed) != 1 || failed[0].Get("resource.id") != "invalid" {
+		if failed := n.records(t, "policy.refresh_failed.provider_profile"); len(failed) != 1 || failed[0].Get("resource.id") != "invalid" {
 			t.Error(failed)
 		}
 	}
