@@ -1,43 +1,57 @@
 package rawjson
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
 )
 
+// HexEscapeLen is the length of \uXXXX.
+const HexEscapeLen = len(`\u0000`)
+
 var shortEscapes = [256]byte{
 	'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t',
 }
 
-// escapeAt reads the escape that text starts with; size is 0 if it is malformed.
+// ShortEscape returns the character that a backslash and letter stand for, or 0.
+func ShortEscape(letter byte) rune { return rune(shortEscapes[letter]) }
+
+// EscapeAt reads the escape that text starts with; size is 0 if it is malformed.
 // A surrogate pair is one escape, and a lone surrogate is U+FFFD.
-func escapeAt(text string) (r rune, size int) {
-	if len(text) >= 2 && shortEscapes[text[1]] != 0 {
-		return rune(shortEscapes[text[1]]), 2
+func EscapeAt(text string) (r rune, size int) {
+	if len(text) >= 2 && ShortEscape(text[1]) != 0 {
+		return ShortEscape(text[1]), 2
 	}
-	first, ok := codeUnitAt(text)
-	if !ok {
+	switch r = codeUnitAt(text); {
+	case r < 0:
 		return 0, 0
+	case !utf16.IsSurrogate(r):
+		return r, HexEscapeLen
 	}
-	if !utf16.IsSurrogate(first) {
-		return first, 6
+	if r = utf16.DecodeRune(r, codeUnitAt(text[HexEscapeLen:])); r == utf8.RuneError {
+		return r, HexEscapeLen
 	}
-	second, _ := codeUnitAt(text[6:])
-	if r = utf16.DecodeRune(first, second); r == utf8.RuneError {
-		return r, 6
-	}
-	return r, 12
+	return r, 2 * HexEscapeLen
 }
 
-func codeUnitAt(text string) (rune, bool) {
-	if len(text) < 6 || text[:2] != `\u` {
-		return 0, false
+// codeUnitAt returns the value of the \uXXXX that text starts with, or a negative number.
+func codeUnitAt(text string) rune {
+	if len(text) < HexEscapeLen || text[:2] != `\u` {
+		return -1
 	}
-	unit, err := strconv.ParseUint(text[2:6], 16, 16)
-	return rune(unit), err == nil
+	return HexDigit(text[2])<<12 | HexDigit(text[3])<<8 | HexDigit(text[4])<<4 | HexDigit(text[5])
+}
+
+// HexDigit returns the value of b, or -1.
+func HexDigit(b byte) rune {
+	switch lower := b | 0x20; {
+	case '0' <= b && b <= '9':
+		return rune(b - '0')
+	case 'a' <= lower && lower <= 'f':
+		return rune(lower-'a') + 10
+	}
+	return -1
 }
 
 // Escape is one escape sequence in a text.
@@ -55,7 +69,7 @@ func NextEscape(text string, from int) (Escape, bool) {
 			return Escape{}, false
 		}
 		from += gap
-		if r, size := escapeAt(text[from:]); size > 0 {
+		if r, size := EscapeAt(text[from:]); size > 0 {
 			return Escape{from, from + size, r}, true
 		}
 		from++

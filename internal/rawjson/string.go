@@ -29,7 +29,7 @@ func skipString(text string, i int) int {
 		case c == '"':
 			return i + 1
 		case c == '\\':
-			_, size := escapeAt(text[i:])
+			_, size := EscapeAt(text[i:])
 			if size == 0 {
 				return malformed
 			}

@@ -55,7 +55,7 @@ func RedactText(buf []byte, text string, masks []Mask) (out []byte, changed bool
 // masked number becomes a string, and a key changes only for a mask wholly
 // inside it.
 func RedactJSON(buf []byte, text string, masks []Mask) (out []byte, changed bool) {
-	r := jsonRedactor{splicer: splicer{text: text, out: buf[:0]}, waiting: inOrder(masks)}
+	r := jsonRedactor{text: text, out: buf[:0], waiting: inOrder(masks)}
 	for leaf := range rawjson.Leaves(text) {
 		switch {
 		case r.open.End <= leaf.Start && len(r.waiting) == 0:

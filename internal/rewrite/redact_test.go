@@ -35,6 +35,8 @@ func TestRedactJSON(t *testing.T) {
 		"inside a key":           {`{"to ana":"pw","x":1}`, []string{`ana`, `na":"pw`}, "/none", `{"to #":"#","x":1}`},
 		"overlapping":            {`"abcde fg"`, []string{`bcd`, `abc`, `f`, `g`}, "/none", `"#e ##"`},
 		"a message's id":         {`[{"id":77,"jsonrpc":"2.0","p":{"id":77}},{"id":77}]`, []string{`77`}, "/none", `[{"id":77,"jsonrpc":"2.0","p":{"id":"#"}},{"id":"#"}]`},
+		"ids of no message":      {`{"id":77,"id":77,"p":{"jsonrpc":"2.0"}}`, []string{`77`}, "/none", `{"id":"#","id":"#","p":{"jsonrpc":"2.0"}}`},
+		"within a longer mask":   {`{"to ana":"pw"}`, []string{`to.*pw`, `ana`}, "/none", `{"to #":"#"}`},
 		"an id that is an array": {`{"jsonrpc":"2.0","id":["s"]}`, []string{`"s"`}, "/none", `{"jsonrpc":"2.0","id":["#"]}`},
 		"spared subtrees":        {`{"t":[{"s":{"s":"s"}},{"x":"s"}]} {"t":[{"s":"s"}]}`, []string{`:.*`}, "/t/*/s", `{"t":[{"s":{"s":"s"}},{"x":"#"}]} {"t":[{"s":"s"}]}`},
 		"nothing left":           {`{"a":"s"}`, []string{`s`}, "/a", ``},

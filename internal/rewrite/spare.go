@@ -72,12 +72,16 @@ func (s *sparer) value(pointers []rawjson.Pointer, depth int, mayBeMessage bool)
 }
 
 func (s *sparer) object(pointers []rawjson.Pointer, depth int, mayBeMessage bool) {
-	isMessage := mayBeMessage && (s.isCall || hasMember(s.cursor, "jsonrpc"))
+	// Telling a message takes a pass of its own, so that waits for the first id.
+	whole, isMessage := s.cursor, mayBeMessage && s.isCall
 	for key := range s.cursor.Members() {
 		// An id is a string or a number. Anything else there would be a hiding place.
-		if isMessage && s.cursor.Peek() <= rawjson.String && key.Matches("id") == rawjson.Exact {
-			s.spareNext()
-			continue
+		if mayBeMessage && s.cursor.Peek() <= rawjson.String && key.Matches("id") == rawjson.Exact {
+			if isMessage = isMessage || hasMember(whole, "jsonrpc"); isMessage {
+				s.spareNext()
+				continue
+			}
+			mayBeMessage = false
 		}
 		s.value(following(pointers, depth, func(token string) bool { return key.Matches(token) == rawjson.Exact }), depth+1, false)
 	}

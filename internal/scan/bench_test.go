@@ -146,7 +146,7 @@ func BenchmarkLiterals(b *testing.B) {
 				patterns[i] = Literal(hosts[i], true, true)
 			}
 			set, sc, matched := NewSet(patterns), new(Scratch), []int32(nil)
-			measure(b, hosts[:min(count, 100)], func(host string) bool {
+			measure(b, hosts, func(host string) bool {
 				matched = set.Match(sc, matched[:0], host, Plain)
 				return len(matched) == 1
 			})

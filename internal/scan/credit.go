@@ -5,7 +5,7 @@ import "sync/atomic"
 // Rough costs, in units of the time that a filter takes over one byte.
 const (
 	lessonCost       = 8192 // working out one transition
-	confirmationCost = 128  // checking one candidate
+	confirmationCost = 512  // checking one candidate
 	sweepCost        = 512  // starting over a text
 
 	maxDebt = (1 << 16) * lessonCost

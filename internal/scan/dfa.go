@@ -37,19 +37,25 @@ type config struct {
 	context  uint32 // what the automaton remembers of the text behind it
 	threads  []thread
 	patterns []int32 // those that the filter accepts here
+	muted    muteList
 }
 
 func (c *config) clone() *config {
-	return &config{c.flags, c.context, slices.Clone(c.threads), slices.Clone(c.patterns)}
+	return &config{c.flags, c.context, slices.Clone(c.threads), slices.Clone(c.patterns), c.muted}
 }
 
 func (c *config) appendKey(key []byte) []byte {
 	key = binary.LittleEndian.AppendUint32(key, uint32(c.flags)|c.context)
-	key = binary.AppendUvarint(key, uint64(len(c.threads)))
+	key = appendPatterns(appendPatterns(key, c.patterns), c.muted.all())
 	for _, t := range c.threads {
 		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(t.pc())), uint64(uint32(t)))
 	}
-	for _, p := range c.patterns {
+	return key
+}
+
+func appendPatterns(key []byte, patterns []int32) []byte {
+	key = binary.AppendUvarint(key, uint64(len(patterns)))
+	for _, p := range patterns {
 		key = binary.AppendUvarint(key, uint64(p))
 	}
 	return key
@@ -63,6 +69,13 @@ type workspace struct {
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// takeWorkspace returns one from the pool, with next empty.
+func takeWorkspace() *workspace {
+	w := workspaces.Get().(*workspace)
+	w.next = config{threads: w.next.threads[:0], patterns: w.next.patterns[:0]}
+	return w
+}
 
 // A table holds the transitions found so far. Readers take no lock: a cell
 // changes once, atomically, after the row that it leads to is complete. A full
@@ -119,7 +132,7 @@ type dfa struct {
 const (
 	firstRows      = 8
 	cellBytes      = 4
-	configOverhead = 128 // bytes, for a config's header and its entry in the map
+	configOverhead = 168 // bytes, for a config's header and its entry in the map
 )
 
 // table returns the table to start a run in.
@@ -143,9 +156,8 @@ func (d *dfa) start(symbol int) (*table, state) {
 
 // learn works out a transition that t lacks. It returns the next state and the table that it is in.
 func (d *dfa) learn(t *table, s state, symbol int) (*table, state) {
-	w := workspaces.Get().(*workspace)
+	w := takeWorkspace()
 	defer workspaces.Put(w)
-	w.next = config{threads: w.next.threads[:0], patterns: w.next.patterns[:0]}
 	d.successor(w, t.config(s), symbol)
 	if t.detached {
 		*t.configs[0], w.next = w.next, *t.configs[0]

@@ -117,7 +117,7 @@ func TestEscapesResolved(t *testing.T) {
 		{`😀`, `\uD83D\ude00 \ud83d\ud83d\ude00`, `\uD83D\ude00`, `\ud83d\ude00`},
 		{`\x{fffd}`, `\ude00\ud83d \ud83d\ude00`, `\ude00`, `\ud83d`},
 		{`\\xa\\u12 `, `\x\u0061\u12 `, `\x\u0061\u12 `},
-		{`\w+`, `a\u0062 c\nd`, `a\u0062`, `c`, `nd`},
+		{`\w+`, `a\u0062 c\nd`, `a`, `a\u0062`, `u0062`, `c`, `nd`, `d`},
 	})
 	checkCases(t, Plain, [][]string{{`key`, `\u006bey`}})
 }

@@ -13,12 +13,15 @@
 //     (fragment.go, filter.go, spelling.go). Several stretches of the text
 //     are run side by side, so that the processor overlaps their loads
 //     (sweep.go). The filter may raise a false candidate but misses no match.
+//     It stops raising those of a pattern that is no longer wanted (mute.go).
 //   - The pattern's exact matcher then reads the characters around each
 //     candidate, and remembers how far it got so that it never starts over
-//     (search.go, matcher.go, reader.go).
+//     (search.go, reach.go, matcher.go, reader.go).
 //
 // Both are deterministic automata, built as texts call for their states in
 // tables that goroutines share and read without a lock (dfa.go). A text that
 // keeps calling for new states is passed to a coarser filter (credit.go), and
 // matchers stop storing states for it.
+//
+// Literals that must equal the whole text are looked up instead (wholetext.go).
 package scan

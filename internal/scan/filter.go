@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice/sluice/internal/rawjson"
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
 
@@ -29,6 +30,9 @@ func newFilter(patterns []*Pattern, s shape, memory int) *filter {
 	f.dfa = dfa{successor: f.readByte, width: filterWidth, budget: &budget{limit: memory}}
 	tree := newPrefixTree(&f.program)
 	for i, p := range patterns {
+		if p.isWholeText {
+			continue
+		}
 		var chosen fragment
 		if chosen, f.reaches[i] = chooseFragment(p.root, s); chosen.rarity < everywhere {
 			f.unfiltered = append(f.unfiltered, int32(i))
@@ -42,16 +46,22 @@ func newFilter(patterns []*Pattern, s shape, memory int) *filter {
 // readByte works out the config that follows from on reading a byte or endOfText.
 func (f *filter) readByte(w *workspace, from *config, symbol int) {
 	o, next := f.opening(w, from.context, symbol), &w.next
-	next.context = o.context
+	next.context, next.muted = o.context, from.muted
 	next.threads = append(next.threads[:0], o.threads...)
 	next.patterns = append(next.patterns[:0], o.patterns...)
 	w.closure.begin(&f.program, o.holds)
-	for _, t := range from.threads {
-		f.advanceThread(w, t, symbol)
+	// An unmarked thread can do all that its marked twin can, so it goes first and stands for both.
+	for _, mark := range [...]thread{0, resolving} {
+		for _, t := range from.threads {
+			if t&resolving == mark {
+				f.advanceThread(w, t, symbol)
+			}
+		}
 	}
 	slices.Sort(next.threads)
+	next.threads = slices.CompactFunc(next.threads, func(a, b thread) bool { return a|resolving == b|resolving })
 	slices.Sort(next.patterns)
-	next.threads, next.patterns = slices.Compact(next.threads), slices.Compact(next.patterns)
+	next.patterns = slices.DeleteFunc(slices.Compact(next.patterns), from.muted.has)
 	if len(next.patterns) > 0 {
 		next.flags = accepts
 	}
@@ -81,8 +91,13 @@ func (f *filter) opening(w *workspace, context uint32, symbol int) *opening {
 }
 
 func (f *filter) advanceThread(w *workspace, t thread, symbol int) {
-	s := speller{code: f.program.code, next: &w.next}
-	if partial := spellingOf(t); partial.form != whole {
+	s := speller{code: f.program.code, next: &w.next, mark: t & resolving}
+	switch partial := spellingOf(t); {
+	case partial.form == stray:
+		if symbol != endOfText && rawjson.ShortEscape(byte(symbol)) != 0 {
+			return
+		}
+	case partial.form != whole:
 		if symbol != endOfText {
 			s.resume(t.pc(), partial, byte(symbol))
 		}

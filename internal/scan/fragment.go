@@ -3,8 +3,6 @@ package scan
 import (
 	"math"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
@@ -12,44 +10,66 @@ import (
 // maxSlack is the widest range of counts that a fragment keeps exactly.
 const maxSlack = 4
 
+// stubWide is how many wide characters a fragment keeps when it cannot have them all.
+const stubWide = 2
+
 // A fragment is something that every match of a pattern contains. It is chosen
 // to be rare in ordinary text and to need few states.
 type fragment struct {
 	node   *syntax.Node // nil if the part cannot be in a fragment
 	length int          // characters to tell apart on its longest path
+	wide   int          // those of them that may be most any letter
 	rarity int          // see classRarity
+}
+
+// add counts the measures of other into f, the given number of times.
+func (f *fragment) add(other fragment, times int) {
+	f.length += times * other.length
+	f.wide += times * other.wide
+	f.rarity += times * other.rarity
 }
 
 // A shape says which fragments a filter takes.
 type shape struct {
 	maxLength int
+	// maxWide bounds the costly characters: as any other fragment can begin
+	// among them, the more patterns there are, the more states each one needs.
+	maxWide int
 	// frugal spares states at the cost of false candidates: no loops, and no
 	// common classes at the end of a fragment that is rare without them. Those
 	// cost the most, as any other fragment can begin among their characters.
 	frugal bool
 }
 
-func (s shape) admits(f fragment) bool {
-	return f.node != nil && f.length <= s.maxLength && (!s.frugal || f.node.MaxLen != syntax.Unbounded)
+func (s shape) withMaxWide(most int) shape {
+	s.maxWide = most
+	return s
 }
 
-// A reach bounds the text from a match's start to the end of its fragment.
-type reach struct {
-	length      int
-	ascii       [utf8.RuneSelf]bool
-	beyondASCII bool
-	mayBeEmpty  bool // the fragment, and so perhaps that text
+func (s shape) fits(f fragment) bool { return f.length <= s.maxLength && f.wide <= s.maxWide }
+
+func (s shape) admits(f fragment) bool {
+	return f.node != nil && s.fits(f) && (!s.frugal || f.node.MaxLen != syntax.Unbounded)
 }
 
 // chooseFragment returns the rarest fragment of n of shape s. It may be empty.
 func chooseFragment(n *syntax.Node, s shape) (fragment, *reach) {
 	parts := flatten(nil, n)
-	best, end := bestFragment(parts, s)
-	r := &reach{mayBeEmpty: best.node.MinLen == 0}
-	for _, part := range parts[:end] {
-		r.include(part)
+	if n.MinLen == n.MaxLen && n.MinLen > 0 && !s.frugal {
+		if whole := loosen(n); s.admits(whole) {
+			r := newReach(parts, whole)
+			r.isExact = true
+			return whole, r
+		}
 	}
-	return best, r
+	best, end := bestFragment(parts, s)
+	if widest, _ := bestFragment(parts, s.withMaxWide(s.maxLength)); widest.rarity > best.rarity {
+		// Near-misses will pass a fragment that is cut short anyway, so it may as well be cheap.
+		if stub, stubEnd := bestFragment(parts, s.withMaxWide(min(stubWide, s.maxWide))); stub.rarity >= rareEnough {
+			best, end = stub, stubEnd
+		}
+	}
+	return best, newReach(parts[:end], best)
 }
 
 // flatten appends the parts that n matches in a row, with required repeats written out.
@@ -85,11 +105,9 @@ func bestFragment(parts []*syntax.Node, s shape) (best fragment, end int) {
 			window, first = fragment{}, i+1
 			continue
 		}
-		window.length += loose[i].length
-		window.rarity += loose[i].rarity
-		for ; first <= i && (window.length > s.maxLength || loose[first].rarity == 0); first++ {
-			window.length -= loose[first].length
-			window.rarity -= loose[first].rarity
+		window.add(loose[i], 1)
+		for ; first <= i && (!s.fits(window) || loose[first].rarity == 0); first++ {
+			window.add(loose[first], -1)
 		}
 		if window.rarity > bestWindow.rarity {
 			bestWindow, bestFirst, bestEnd = window, first, i+1
@@ -121,9 +139,9 @@ func fragmentOfBranches(n *syntax.Node, s shape) fragment {
 func loosen(n *syntax.Node) fragment {
 	switch n.Op {
 	case syntax.OpClass:
-		return fragment{n, 1, classRarity(n.Class)}
+		return fragment{n, 1, classWidth(n.Class), classRarity(n.Class)}
 	case syntax.OpLook:
-		return fragment{n, 0, lookRarity(n.Look)}
+		return fragment{n, 0, 0, lookRarity(n.Look)}
 	case syntax.OpRepeat:
 		return loosenRepeat(n)
 	}
@@ -147,7 +165,7 @@ func loosenRepeat(n *syntax.Node) fragment {
 	if sub.node == nil {
 		return fragment{}
 	}
-	return fragment{syntax.Repeat(sub.node, n.Min, most, false), sub.length * copies, sub.rarity * n.Min}
+	return fragment{syntax.Repeat(sub.node, n.Min, most, false), sub.length * copies, sub.wide * copies, sub.rarity * n.Min}
 }
 
 // runsThroughProse reports whether a loop such as .* could stay alive for most
@@ -168,8 +186,8 @@ func join(op syntax.Op, subs []fragment) fragment {
 	worst.rarity = math.MaxInt
 	for i, sub := range subs {
 		nodes[i] = sub.node
-		sum.length, sum.rarity = sum.length+sub.length, sum.rarity+sub.rarity
-		worst.length, worst.rarity = max(worst.length, sub.length), min(worst.rarity, sub.rarity)
+		sum.add(sub, 1)
+		worst.length, worst.wide, worst.rarity = max(worst.length, sub.length), max(worst.wide, sub.wide), min(worst.rarity, sub.rarity)
 	}
 	if op == syntax.OpConcat {
 		sum.node = syntax.Concat(nodes...)
@@ -177,67 +195,4 @@ func join(op syntax.Op, subs []fragment) fragment {
 	}
 	worst.node = syntax.Alternate(nodes...)
 	return worst
-}
-
-// Rarity is counted in eighths of a bit: each bit halves the places that match.
-const (
-	rarityPerBit = 8
-	everywhere   = 3 * rarityPerBit / 2
-	common       = 3 * rarityPerBit
-	rareEnough   = 16 * rarityPerBit
-)
-
-func classRarity(class syntax.Class) int {
-	return 1 + int(-rarityPerBit*math.Log2(min(max(frequency(class), 0.001), 1)))
-}
-
-func lookRarity(look syntax.Look) int {
-	if look == syntax.TextStart || look == syntax.TextEnd {
-		return 16 * rarityPerBit
-	}
-	return rarityPerBit
-}
-
-// frequency guesses what share of ordinary text is in class. It sways speed only.
-func frequency(class syntax.Class) float64 {
-	share := 0.0
-	for r := range class.ASCII {
-		switch {
-		case r == ' ':
-			share += 0.1
-		case unicode.IsLower(r):
-			share += 0.018
-		case unicode.IsDigit(r):
-			share += 0.01
-		case unicode.IsPrint(r):
-			share += 0.0055
-		}
-	}
-	return share
-}
-
-func (r *reach) include(n *syntax.Node) {
-	r.length = syntax.Sum(r.length, n.MaxLen)
-	for leaf := range n.Leaves {
-		for member := range leaf.Class.ASCII {
-			r.ascii[member] = true
-		}
-		r.beyondASCII = r.beyondASCII || !leaf.Class.IsASCII()
-	}
-}
-
-// earliestStart returns a boundary, not before floor, at or before the start
-// of any match whose fragment ends at or after boundary i.
-func (r *reach) earliestStart(in reader, i, floor int) int {
-	for left := r.length; i > floor && (left > 0 || r.length == syntax.Unbounded); left-- {
-		c, start := rune(in.text[i-1]), i-1
-		if !in.standsAlone(start) {
-			c, start = in.before(i)
-		}
-		if c < utf8.RuneSelf && !r.ascii[c] || c >= utf8.RuneSelf && !r.beyondASCII {
-			break
-		}
-		i = start
-	}
-	return i
 }

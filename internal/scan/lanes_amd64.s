@@ -9,10 +9,23 @@
 	LEAQ    (BX)(AX*4), AX;    \
 	MOVL    (AX)(state*4), state
 
+// FLAGS tests all the lanes for a flag.
+#define FLAGS \
+	MOVL  R8, AX;  \
+	ORL   R9, AX;  \
+	ORL   R10, AX; \
+	ORL   R11, AX; \
+	ORL   R12, AX; \
+	ORL   R13, AX; \
+	ORL   R14, AX; \
+	ORL   R15, AX; \
+	TESTL $const_flagBits, AX
+
 // func advanceLanesAMD64(cells *uint32, block string, step int, states *laneStates) int
 //
 // R8 to R15 are the lanes' states. SI and DI point at the next bytes of lanes
-// 0 and 4; CX is the distance between lanes, and DX three times that.
+// 0 and 4; CX is the distance between lanes, and DX three times that. A full
+// block has a loop of its own, as loads at fixed distances are quicker.
 TEXT ·advanceLanesAMD64(SB), NOSPLIT, $8-48
 	MOVQ cells+0(FP), BX
 	MOVQ block_base+8(FP), SI
@@ -34,9 +47,30 @@ TEXT ·advanceLanesAMD64(SB), NOSPLIT, $8-48
 	MOVL 24(AX), R14
 	MOVL 28(AX), R15
 
+	CMPQ CX, $const_maxStride
+	JNE  short
+
 	PCALIGN $64
 
-loop:
+full:
+	CMPQ SI, end-8(SP)
+	JAE  done
+	STEP((0*const_maxStride)(SI), R8)
+	STEP((1*const_maxStride)(SI), R9)
+	STEP((2*const_maxStride)(SI), R10)
+	STEP((3*const_maxStride)(SI), R11)
+	STEP((4*const_maxStride)(SI), R12)
+	STEP((5*const_maxStride)(SI), R13)
+	STEP((6*const_maxStride)(SI), R14)
+	STEP((7*const_maxStride)(SI), R15)
+	INCQ SI
+	FLAGS
+	JZ   full
+	JMP  done
+
+	PCALIGN $64
+
+short:
 	CMPQ SI, end-8(SP)
 	JAE  done
 	STEP((SI), R8)
@@ -49,17 +83,8 @@ loop:
 	STEP((DI)(DX*1), R15)
 	INCQ SI
 	INCQ DI
-
-	MOVL  R8, AX
-	ORL   R9, AX
-	ORL   R10, AX
-	ORL   R11, AX
-	ORL   R12, AX
-	ORL   R13, AX
-	ORL   R14, AX
-	ORL   R15, AX
-	TESTL $const_flagBits, AX
-	JZ    loop
+	FLAGS
+	JZ   short
 
 done:
 	MOVQ states+32(FP), AX

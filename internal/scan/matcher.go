@@ -22,20 +22,23 @@ const late thread = 1
 // A matcher finds exactly where one pattern matches.
 type matcher struct {
 	alphabet *alphabet
+	budget   *budget
 	forward  *dfa        // finds where the leftmost, most preferred match ends
 	backward func() *dfa // from a match's end, finds where it starts
 }
 
 func newMatcher(root *syntax.Node, b *budget) *matcher {
-	m := &matcher{alphabet: newAlphabet(root)}
-	build := func(backward bool) *dfa {
-		p := compileProgram(root, backward)
-		return &dfa{width: len(m.alphabet.samples), budget: b, successor: func(w *workspace, from *config, symbol int) {
-			p.readRune(w, from, m.alphabet.samples[symbol])
-		}}
-	}
-	m.forward, m.backward = build(false), sync.OnceValue(func() *dfa { return build(true) })
+	m := &matcher{alphabet: newAlphabet(root), budget: b}
+	m.forward = m.automaton(compileProgram(root, false))
+	m.backward = sync.OnceValue(func() *dfa { return m.automaton(compileProgram(root, true)) })
 	return m
+}
+
+// automaton returns one that runs p, a program for the pattern or for part of it.
+func (m *matcher) automaton(p *program) *dfa {
+	return &dfa{width: len(m.alphabet.samples), budget: m.budget, successor: func(w *workspace, from *config, symbol int) {
+		p.readRune(w, from, m.alphabet.samples[symbol])
+	}}
 }
 
 // readRune works out the config that follows from on reading r.
@@ -46,10 +49,15 @@ func (p *program) readRune(w *workspace, from *config, r rune) {
 	}
 	next := &w.next
 	next.context = started | uint32(kind)
-	if from.context&started == 0 {
-		next.context |= seeking
-	} else {
+	switch {
+	case from.context&started != 0:
 		p.advanceThreads(w, from, r, kind)
+	case p.startsAnywhere:
+		for pc := range p.code {
+			next.threads = append(next.threads, threadAt(int32(pc)))
+		}
+	default:
+		next.context |= seeking
 	}
 	if len(next.threads) == 0 {
 		next.flags |= idle
@@ -108,6 +116,9 @@ type finding struct {
 	stop int // where reading stopped; with nothing found, no match starts before it
 }
 
+// accept takes note of an accepting state, met on reading the character at i.
+func (f *finding) accept(s state, i int) { f.found, f.exactStart, f.End = true, s&fromIdle != 0, i }
+
 // find looks for the first match from boundary i on, and gives up once it is
 // past lastStart with no match under way. Unless the search wants spans, the
 // first sign of a match will do.
@@ -115,15 +126,19 @@ func (m *matcher) find(search *search, in reader, i, lastStart int) (f finding) 
 	r, _ := in.before(i)
 	t, s := m.forward.start(m.alphabet.symbol(r))
 	f.Start = i
+	stops := unknown
+	if !search.wantSpans {
+		stops |= accepts
+	}
 	for {
-		i, s = m.skim(t, s, in.text, i)
+		i, s = m.skim(t, s, stops, in.text, i, lastStart, &f)
 		r, end := in.after(i)
 		symbol := m.alphabet.symbol(r)
 		if s = t.next(s, symbol); s&unknown != 0 {
 			t, s = search.learn(m.forward, t, s, symbol)
 		}
 		if s&accepts != 0 {
-			f.found, f.exactStart, f.End = true, s&fromIdle != 0, i
+			f.accept(s, i)
 		}
 		switch i = end; {
 		case r == noRune:
@@ -139,13 +154,21 @@ func (m *matcher) find(search *search, in reader, i, lastStart int) (f finding) 
 }
 
 // skim runs from position i for as long as each byte is a character in every
-// reading and leads to a known state without flags.
-func (m *matcher) skim(t *table, s state, text string, i int) (int, state) {
+// reading and leads to a state that has none of the flags in stops and does not end the run.
+func (m *matcher) skim(t *table, s, stops state, text string, i, lastStart int, f *finding) (int, state) {
 	cells, symbols := t.cells, &m.alphabet.ascii
 	for s = s.row(); i < len(text) && text[i] < utf8.RuneSelf && text[i] != '\\'; i++ {
-		next := state(atomic.LoadUint32(&cells[s+state(symbols[text[i]])]))
+		next := state(atomic.LoadUint32(&cells[symbols[text[i]]:][s]))
 		if next&flagBits != 0 {
-			break
+			switch {
+			case next&flagBits == idle && !f.found && i < lastStart:
+				f.Start = i + 1
+			case next&(stops|idle) == 0:
+				f.accept(next, i)
+			default:
+				return i, s
+			}
+			next = next.row()
 		}
 		s = next
 	}
@@ -157,22 +180,45 @@ func (m *matcher) startOf(search *search, in reader, f finding) int {
 	if f.exactStart {
 		return f.Start
 	}
-	d := m.backward()
-	r, _ := in.after(f.End)
+	start, _ := m.rewind(search, m.backward(), in, f.End, f.Start)
+	return start
+}
+
+// rewind runs a backward automaton from boundary i, but not past boundary
+// floor. It returns the earliest boundary at which that accepts, or else i,
+// and the one before which it read a last character.
+func (m *matcher) rewind(search *search, d *dfa, in reader, i, floor int) (earliest, stop int) {
+	r, _ := in.after(i)
 	t, s := d.start(m.alphabet.symbol(r))
-	start := f.End
-	for i := f.End; ; {
+	for earliest = i; ; {
+		i, s, earliest = m.skimBack(t, s, in, i, floor, earliest)
 		r, previous := in.before(i)
 		symbol := m.alphabet.symbol(r)
 		if s = t.next(s, symbol); s&unknown != 0 {
 			t, s = search.learn(d, t, s, symbol)
 		}
 		if s&accepts != 0 {
-			start = i
+			earliest = i
 		}
-		if i == f.Start || s&idle != 0 {
-			return start
+		if i <= floor || s&idle != 0 {
+			return earliest, i
 		}
 		i = previous
 	}
+}
+
+// skimBack is skim for rewind, and moves earliest as that does.
+func (m *matcher) skimBack(t *table, s state, in reader, i, floor, earliest int) (int, state, int) {
+	cells, symbols := t.cells, &m.alphabet.ascii
+	for s = s.row(); i > floor && in.standsAlone(i-1); i-- {
+		next := state(atomic.LoadUint32(&cells[symbols[in.text[i-1]]:][s]))
+		if next&(unknown|idle) != 0 {
+			break
+		}
+		if next&accepts != 0 {
+			earliest = i
+		}
+		s = next.row()
+	}
+	return i, s, earliest
 }

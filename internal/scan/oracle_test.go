@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -177,20 +179,13 @@ func oracle(patterns []*Pattern, text string, view View) [][]Span {
 	return matches
 }
 
-// paint merges matches by marking the bytes that they cover, and the gaps between bytes.
-func paint(matches []Span, length int) (spans []Span) {
-	covered, joined := make([]bool, length), make([]bool, length)
+// inOrder returns the matches that are not empty, once each, by start and then end.
+func inOrder(matches []Span) []Span {
+	distinct := map[Span]bool{}
 	for _, m := range matches {
-		for i := m.Start; i < m.End; i++ {
-			covered[i], joined[i] = true, joined[i] || i > m.Start
+		if m.Start < m.End {
+			distinct[m] = true
 		}
 	}
-	for i := range length {
-		if joined[i] {
-			spans[len(spans)-1].End++
-		} else if covered[i] {
-			spans = append(spans, Span{i, i + 1})
-		}
-	}
-	return spans
+	return slices.SortedFunc(maps.Keys(distinct), func(a, b Span) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 }

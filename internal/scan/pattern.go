@@ -1,10 +1,18 @@
 package scan
 
-import "github.com/sluice/sluice/internal/scan/syntax"
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/scan/syntax"
+)
 
 // Pattern is a parsed pattern. It is immutable, and may be in several sets.
 type Pattern struct {
 	root *syntax.Node
+	// isWholeText says that the pattern matches a reading only if that is, byte for byte, text.
+	isWholeText bool
+	text        string
 }
 
 // Parse reads a regular expression in the dialect of Rust's regex crate.
@@ -14,7 +22,7 @@ func Parse(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{root}, nil
+	return &Pattern{root: root}, nil
 }
 
 // Literal returns the pattern that matches text itself: anywhere, or only at
@@ -32,5 +40,7 @@ func Literal(text string, atStart, atEnd bool) *Pattern {
 	if atEnd {
 		parts = append(parts, syntax.Assert(syntax.TextEnd))
 	}
-	return &Pattern{syntax.Concat(parts...)}
+	// U+FFFD also matches invalid bytes, so it cannot be compared as bytes.
+	isWholeText := atStart && atEnd && !strings.ContainsRune(text, utf8.RuneError)
+	return &Pattern{root: syntax.Concat(parts...), isWholeText: isWholeText, text: text}
 }

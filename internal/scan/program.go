@@ -46,6 +46,8 @@ type program struct {
 	start    int32
 	looks    syntax.Look // all that its assertions test
 	backward bool        // it reads a match from the end
+	// startsAnywhere gives its first state a thread at every instruction, not only at start.
+	startsAnywhere bool
 }
 
 func compileProgram(root *syntax.Node, backward bool) *program {

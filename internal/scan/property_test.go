@@ -96,7 +96,11 @@ func (g generator) text(patterns []*Pattern, length int) string {
 	var b strings.Builder
 	odds, padding := pick(g, []int{2, 6, 1000}), pick(g, []int{1, 1, length/4 + 1})
 	for b.Len() < length {
-		switch g.IntN(10) {
+		switch g.IntN(11) {
+		case 3: // plain ASCII, in which confirming takes its short cuts
+			b.WriteString(g.run("abc0 -", 7))
+			g.sample(&b, pick(g, patterns).root, 1000)
+			b.WriteString(g.run("abc0 -", 1))
 		case 0:
 			g.sample(&b, pick(g, patterns).root, odds)
 		case 1:
@@ -127,8 +131,8 @@ func (g generator) set(patterns []*Pattern) *Set {
 	}
 	memory, lessons := []int{0, 20 << 10, 200 << 10}, []int{0, 30, 1000}
 	return newSet(patterns, limits{
-		fine:       shape{maxLength: 1 + g.IntN(12)},
-		coarse:     shape{maxLength: 1 + g.IntN(8), frugal: true},
+		fine:       shape{maxLength: 1 + g.IntN(12), maxWide: g.IntN(12)},
+		coarse:     shape{maxLength: 1 + g.IntN(8), maxWide: 8, frugal: true},
 		fineMemory: pick(g, memory), coarseMemory: pick(g, memory), matcherMemory: pick(g, memory) / 8,
 		fineLessons: pick(g, lessons), matcherLessons: pick(g, lessons),
 	})
@@ -151,7 +155,7 @@ func disagreement(set *Set, sc *Scratch, text string, view View) error {
 		return fmt.Errorf("view %d: Match = %v, want %v", view, matched, wantMatched)
 	}
 	spans, err := set.Spans(sc, nil, text, view, everyOther)
-	if want := paint(ofEveryOther, len(text)); err == nil && !slices.Equal(spans, want) {
+	if want := inOrder(ofEveryOther); err == nil && !slices.Equal(spans, want) {
 		return fmt.Errorf("view %d: Spans of %v = %v, want %v", view, everyOther, spans, want)
 	}
 	if len(text) > 1000 { // only a long text can use up the allowance for rereading

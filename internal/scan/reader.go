@@ -1,19 +1,14 @@
 package scan
 
 import (
-	"unicode/utf16"
+	"encoding/binary"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/rawjson"
 )
 
-const (
-	// noRune is what a reader finds beyond either end of its text.
-	noRune rune = -1
-
-	hexEscapeLen = len(`\u0000`)
-)
-
-// shortEscapes maps the letter of a two-byte JSON escape to its character.
-var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+// noRune is what a reader finds beyond either end of its text.
+const noRune rune = -1
 
 // A reader gives one reading of a text: its characters as sent, or with JSON
 // escapes resolved. Positions are always byte offsets in the text as sent; a
@@ -32,7 +27,10 @@ func (in reader) after(i int) (r rune, end int) {
 	if r >= utf8.RuneSelf {
 		r, width = decodeLossy(in.text[i:])
 	} else if r == '\\' && in.unescape {
-		r, width = decodeEscape(in.text[i:])
+		// In a malformed escape, the backslash stands for itself.
+		if escaped, size := rawjson.EscapeAt(in.text[i:]); size > 0 {
+			r, width = escaped, size
+		}
 	}
 	return r, i + width
 }
@@ -81,7 +79,7 @@ func (in reader) align(i, floor int) int {
 
 func (in reader) alignToEscape(i, floor int) int {
 	start := i
-	for k := i - 1; k >= max(floor, i-hexEscapeLen+1); k-- {
+	for k := i - 1; k >= max(floor, i-rawjson.HexEscapeLen+1); k-- {
 		if in.text[k] == '\\' {
 			if in.escapeSpans(k, i, floor) {
 				start = k
@@ -90,7 +88,7 @@ func (in reader) alignToEscape(i, floor int) int {
 		}
 	}
 	// The escape found may be the second half of a surrogate pair.
-	if k := start - hexEscapeLen; k >= floor && in.text[k] == '\\' && in.escapeSpans(k, start, floor) {
+	if k := start - rawjson.HexEscapeLen; k >= floor && in.text[k] == '\\' && in.escapeSpans(k, start, floor) {
 		return k
 	}
 	return start
@@ -108,6 +106,29 @@ func (in reader) escapeSpans(k, i, floor int) bool {
 	return (k-run)%2 == 0
 }
 
+// isSimpleAround is a quick, sufficient test that each byte of span, and the
+// one on either side, is an ASCII character by itself in every reading.
+func isSimpleAround(text string, span Span) bool {
+	around := text[max(span.Start-rawjson.HexEscapeLen, 0):min(span.End+1, len(text))]
+	if len(around) < wordBytes {
+		return false
+	}
+	found := notSimple(around[len(around)-wordBytes:])
+	for ; len(around) > wordBytes; around = around[wordBytes:] {
+		found |= notSimple(around)
+	}
+	return found == 0
+}
+
+const wordBytes = 8
+
+// notSimple is nonzero if the first word of s has a backslash or a byte beyond ASCII.
+func notSimple(s string) uint64 {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64([]byte(s[:wordBytes]))
+	return (word | ((word ^ ones*'\\') - ones)) & tops
+}
+
 // decodeLossy decodes the first character of s. Unlike package utf8, it takes a
 // truncated sequence as one U+FFFD, as Rust's from_utf8_lossy does.
 func decodeLossy(s string) (r rune, width int) {
@@ -118,41 +139,4 @@ func decodeLossy(s string) (r rune, width int) {
 		}
 	}
 	return r, width
-}
-
-// decodeEscape decodes the JSON escape that s starts with. If it is malformed,
-// the backslash stands for itself.
-func decodeEscape(s string) (r rune, width int) {
-	if len(s) >= 2 && shortEscapes[s[1]] != 0 {
-		return rune(shortEscapes[s[1]]), 2
-	}
-	switch r = hexEscape(s); {
-	case r == noRune:
-		return '\\', 1
-	case !utf16.IsSurrogate(r):
-		return r, hexEscapeLen
-	}
-	if r = utf16.DecodeRune(r, hexEscape(s[hexEscapeLen:])); r == utf8.RuneError {
-		return r, hexEscapeLen
-	}
-	return r, 2 * hexEscapeLen
-}
-
-// hexEscape returns the value of the \uXXXX that s starts with, or noRune.
-func hexEscape(s string) rune {
-	if len(s) < hexEscapeLen || s[:2] != `\u` {
-		return noRune
-	}
-	return max(noRune, hexDigit(s[2])<<12|hexDigit(s[3])<<8|hexDigit(s[4])<<4|hexDigit(s[5]))
-}
-
-// hexDigit returns the value of b, or -1.
-func hexDigit(b byte) rune {
-	switch lower := b | 0x20; {
-	case '0' <= b && b <= '9':
-		return rune(b - '0')
-	case 'a' <= lower && lower <= 'f':
-		return rune(lower-'a') + 10
-	}
-	return -1
 }

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -14,7 +13,16 @@ const (
 	freeRereads  = 1 << 20
 )
 
-var errTooCostly = errors.New("finding every match would take more than linear time")
+// A text may have spansPerByte spans for each byte, plus freeSpans. One pattern alone cannot have more.
+const (
+	spansPerByte = 2
+	freeSpans    = 1 << 14
+)
+
+var (
+	errTooCostly    = errors.New("finding every match would take more than linear time")
+	errTooManySpans = errors.New("the patterns have more than two matches for each byte of the text")
+)
 
 // progress is how far one pattern has got in one search.
 type progress struct {
@@ -22,6 +30,7 @@ type progress struct {
 	closed  bool   // no more is wanted of the pattern
 	resume  [2]int // in each reading, the boundary before which every match is dealt with
 	rereads int
+	ignored int // candidates since it was closed
 }
 
 // A search confirms a filter's candidates in one text, for Match or for Spans.
@@ -32,7 +41,8 @@ type search struct {
 	view     View
 	progress []progress
 	round    uint64
-	open     int // patterns not closed
+	open     int // patterns not closed, of those that need a sweep
+	unwanted muteList
 
 	confirmations int // of candidates, right or wrong
 	lessons       int // transitions worked out by matchers
@@ -41,6 +51,7 @@ type search struct {
 
 	wantSpans bool
 	spans     []Span
+	maxSpans  int
 	err       error
 }
 
@@ -53,20 +64,19 @@ func (s *search) finished() bool { return s.open == 0 || s.err != nil }
 // Positions may repeat or fall back, but none may be skipped and come later.
 func (s *search) candidates(patterns []int32, end int) {
 	for _, pattern := range patterns {
-		if p := s.openProgress(pattern); p != nil {
+		if p := s.progressOf(pattern); !p.closed {
 			s.confirm(pattern, p, s.reaches[pattern], end)
+		} else if p.ignored++; p.ignored == muteAfter {
+			s.unwanted.add(pattern)
 		}
 	}
 }
 
-// openProgress returns nil for a pattern that is closed, or that Spans was not asked about.
-func (s *search) openProgress(pattern int32) *progress {
+// progressOf starts a pattern off as closed if Spans was not asked about it.
+func (s *search) progressOf(pattern int32) *progress {
 	p := &s.progress[pattern]
 	if p.round != s.round {
 		*p = progress{round: s.round, closed: s.wantSpans}
-	}
-	if p.closed || s.err != nil {
-		return nil
 	}
 	return p
 }
@@ -74,7 +84,10 @@ func (s *search) openProgress(pattern int32) *progress {
 // confirm deals with every match of pattern that the candidate at end may be part of.
 // Without a reach, it skips no text on the way.
 func (s *search) confirm(pattern int32, p *progress, r *reach, end int) {
-	inStep := p.resume[Plain] == p.resume[JSON]
+	inStep := s.view == Plain || p.resume[Plain] == p.resume[JSON]
+	if inStep && r != nil && r.isExact && s.takeAsRaised(pattern, p, Span{end - r.length, end}) {
+		return
+	}
 	// The resolved reading goes first: its lines are shorter.
 	if s.view == JSON {
 		read := s.confirmIn(JSON, pattern, p, r, end)
@@ -84,6 +97,20 @@ func (s *search) confirm(pattern int32, p *progress, r *reach, end int) {
 		}
 	}
 	s.confirmIn(Plain, pattern, p, r, end)
+}
+
+// takeAsRaised takes the candidate of an exact reach for a match, if the text there leaves no doubt.
+func (s *search) takeAsRaised(pattern int32, p *progress, match Span) bool {
+	if match.Start < p.resume[Plain] || !isSimpleAround(s.text, match) {
+		return false
+	}
+	p.resume = [2]int{match.End, match.End}
+	if s.wantSpans {
+		s.addSpan(match)
+	} else {
+		s.addMatched(pattern, p)
+	}
+	return true
 }
 
 // readsAlike reports whether a stretch of the resolved reading, and the character before it, hold no escape.
@@ -101,13 +128,13 @@ func (s *search) confirmIn(reading View, pattern int32, p *progress, r *reach, e
 	if r != nil && !r.mayBeEmpty {
 		lastStart--
 	}
-	if from > lastStart {
+	if from > lastStart || s.err != nil {
 		return Span{}
 	}
-	if s.confirmations++; r != nil {
-		from = r.earliestStart(in, in.align(end, from), from)
-	}
 	read, m := Span{from, from}, s.set.matcher(pattern)
+	if s.confirmations++; r != nil {
+		from, read.Start = r.earliestStart(s, m, in, end, from)
+	}
 	for from <= lastStart && !p.closed && s.err == nil {
 		f := m.find(s, in, from, lastStart)
 		read.End = max(read.End, f.stop)
@@ -117,8 +144,7 @@ func (s *search) confirmIn(reading View, pattern int32, p *progress, r *reach, e
 		case s.wantSpans:
 			from = s.collect(p, in, Span{m.startOf(s, in, f), f.End}, f.stop)
 		default:
-			s.matched, p.closed = append(s.matched, pattern), true
-			s.open--
+			s.addMatched(pattern, p)
 		}
 	}
 	p.resume[reading] = from
@@ -146,32 +172,26 @@ func (s *search) collect(p *progress, in reader, match Span, stop int) int {
 	return max(next, match.End+1) // past the end of the text, if the empty match was there
 }
 
+func (s *search) addMatched(pattern int32, p *progress) {
+	s.matched, p.closed = append(s.matched, pattern), true
+	s.open--
+}
+
 func (s *search) addSpan(span Span) {
-	if n := len(s.spans); n > 0 && s.spans[n-1].absorb(span) {
+	if len(s.spans) == s.maxSpans {
+		s.err = errTooManySpans
 		return
 	}
-	// Many patterns may match the same text. Merged, spans cannot outnumber its bytes.
-	if s.spans = append(s.spans, span); len(s.spans) > 2*len(s.text) {
-		s.spans = mergeSpans(s.spans)
-	}
+	s.spans = append(s.spans, span)
 }
 
-// absorb widens s to include other, if the two overlap.
-func (s *Span) absorb(other Span) bool {
-	if other.Start >= s.End || s.Start >= other.End {
-		return false
-	}
-	s.Start, s.End = min(s.Start, other.Start), max(s.End, other.End)
-	return true
-}
-
-func mergeSpans(spans []Span) []Span {
-	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
-	merged := spans[:0]
-	for _, span := range spans {
-		if n := len(merged); n == 0 || !merged[n-1].absorb(span) {
-			merged = append(merged, span)
+// sortSpans orders spans by start and then end, and drops repeats.
+func sortSpans(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int {
+		if a.Start != b.Start {
+			return a.Start - b.Start
 		}
-	}
-	return merged
+		return a.End - b.End
+	})
+	return slices.Compact(spans)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/rawjson"
 )
 
 // View says how a text is read.
@@ -27,6 +29,7 @@ type Scratch struct {
 	progress []progress
 	round    uint64
 	hits     [laneCount][]hit
+	resolved rawjson.Arena
 }
 
 // limits are a set's allowances.
@@ -38,7 +41,8 @@ type limits struct {
 
 // Set is a list of patterns that are looked for together. It is safe for concurrent use.
 type Set struct {
-	patterns []*Pattern
+	patterns   []*Pattern
+	wholeTexts wholeTexts
 	// The fine filter has long fragments, so near-misses raise no candidate.
 	// The coarse one has few states, for texts that call for too many of the fine one's.
 	fine           *filter
@@ -52,9 +56,8 @@ type Set struct {
 // NewSet returns the set of patterns, which are known from then on by their indexes.
 func NewSet(patterns []*Pattern) *Set {
 	return newSet(patterns, limits{
-		// The more patterns, the more states each place in a long fragment needs.
-		fine:           shape{maxLength: min(max(2400/(len(patterns)+1), 16), 64)},
-		coarse:         shape{maxLength: 8, frugal: true},
+		fine:           shape{maxLength: 64, maxWide: max(2400/(len(patterns)+1), 12)},
+		coarse:         shape{maxLength: 8, maxWide: 8, frugal: true},
 		fineMemory:     24 << 20,
 		coarseMemory:   12 << 20,
 		matcherMemory:  8 << 20,
@@ -67,6 +70,7 @@ func newSet(patterns []*Pattern, l limits) *Set {
 	patterns = slices.Clone(patterns)
 	return &Set{
 		patterns:       patterns,
+		wholeTexts:     newWholeTexts(patterns),
 		fine:           newFilter(patterns, l.fine, l.fineMemory),
 		coarse:         sync.OnceValue(func() *filter { return newFilter(patterns, l.coarse, l.coarseMemory) }),
 		credit:         credit{perText: l.fineLessons},
@@ -80,21 +84,24 @@ func newSet(patterns []*Pattern, l limits) *Set {
 func (s *Set) Match(sc *Scratch, dst []int32, text string, view View) []int32 {
 	search := s.newSearch(sc, text, view)
 	defer search.release()
-	search.matched, search.open = dst, len(s.patterns)
+	search.matched, search.open = dst, len(s.patterns)-s.wholeTexts.count
 	s.scan(sc, search)
 	return search.matched
 }
 
-// Spans appends to dst the non-empty matches of the given patterns, in order,
-// with those that overlap merged. In each reading, a pattern's matches are the
-// successive leftmost ones that do not overlap, with earlier branches preferred.
+// Spans appends to dst the non-empty matches of the given patterns, ordered by
+// start and then end, without repeats. In each reading, a pattern's matches are
+// the successive leftmost ones that do not overlap, with earlier branches
+// preferred. Those of different patterns or readings may overlap.
 //
-// For a few pairs of pattern and text, such as `a.*z|a` and a long run of a,
-// that takes quadratic time. Spans then returns dst and an error.
+// It returns dst and an error if that would take quadratic time, as `a.*z|a`
+// does on a long run of a, or if the matches of all patterns in all readings
+// number over 16,384 plus two for each byte of text.
 func (s *Set) Spans(sc *Scratch, dst []Span, text string, view View, patterns []int32) ([]Span, error) {
 	search := s.newSearch(sc, text, view)
 	defer search.release()
-	search.wantSpans, search.spans, search.open = true, dst[len(dst):], len(patterns)
+	search.wantSpans, search.spans, search.open = true, dst, len(patterns)
+	search.maxSpans = len(dst) + freeSpans + spansPerByte*len(text)
 	for _, pattern := range patterns {
 		search.progress[pattern] = progress{round: search.round}
 	}
@@ -102,7 +109,7 @@ func (s *Set) Spans(sc *Scratch, dst []Span, text string, view View, patterns []
 	if search.err != nil {
 		return dst, search.err
 	}
-	return append(dst, mergeSpans(search.spans)...), nil
+	return search.spans[:len(dst)+len(sortSpans(search.spans[len(dst):]))], nil
 }
 
 func (s *Set) newSearch(sc *Scratch, text string, view View) *search {
@@ -114,9 +121,10 @@ func (s *Set) newSearch(sc *Scratch, text string, view View) *search {
 	return &sc.search
 }
 
-// scan runs the fine filter, or failing that the coarse one.
+// scan looks the text up, and then runs the fine filter, or failing that the coarse one.
 func (s *Set) scan(sc *Scratch, search *search) {
-	if search.sweep(s.fine, sc, &s.credit) {
+	s.wholeTexts.lookUp(search, &sc.resolved)
+	if search.finished() || search.sweep(s.fine, sc, &s.credit) {
 		return
 	}
 	search.confirmations = 0
@@ -128,7 +136,7 @@ func (s *Set) scan(sc *Scratch, search *search) {
 func (s *search) sweep(f *filter, sc *Scratch, c *credit) bool {
 	s.reaches = f.reaches
 	for _, pattern := range f.unfiltered {
-		if p := s.openProgress(pattern); p != nil {
+		if p := s.progressOf(pattern); !p.closed {
 			s.confirm(pattern, p, nil, len(s.text))
 		}
 	}

@@ -28,13 +28,33 @@ func TestLiteral(t *testing.T) {
 	}
 }
 
+func TestWholeTextsAgreeWithOracle(t *testing.T) {
+	g, sc := newGenerator(1), new(Scratch)
+	patterns := mustSet(t, `^a`).patterns
+	for _, literal := range []string{"", "a", "a", "a\n", `a\n`, `\`, "é😀", "\ufffd", "a\xff", `\u0061`} {
+		patterns = append(patterns, Literal(literal, true, true))
+	}
+	for _, set := range []*Set{NewSet(patterns), NewSet(patterns[1:7])} {
+		for i := range 1000 {
+			var text strings.Builder
+			g.sample(&text, pick(g, patterns).root, 2)
+			if g.IntN(4) == 0 {
+				text.WriteString(pick(g, textNoise))
+			}
+			if err := disagreement(set, sc, text.String(), View(i%2)); err != nil {
+				t.Fatalf("text %q: %v", text.String(), err)
+			}
+		}
+	}
+}
+
 func TestResultsAreAppended(t *testing.T) {
 	set, sc := mustSet(t, `ab`, `bc`, `d`, `e`), new(Scratch)
 	if got := set.Match(sc, []int32{7}, "d d", Plain); !slices.Equal(got, []int32{7, 2}) {
 		t.Errorf("Match = %v", got)
 	}
 	got, err := set.Spans(sc, []Span{{1, 9}}, "abcde", Plain, []int32{2, 1, 0, 1})
-	if want := []Span{{1, 9}, {0, 3}, {3, 4}}; err != nil || !slices.Equal(got, want) {
+	if want := []Span{{1, 9}, {0, 2}, {1, 3}, {3, 4}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("Spans = %v, %v; want %v", got, err, want)
 	}
 	if got := NewSet(nil).Match(sc, nil, "text", JSON); got != nil {
@@ -79,11 +99,65 @@ func TestRealisticDetectors(t *testing.T) {
 }
 
 func TestNearMissesRaiseNoCandidate(t *testing.T) {
-	set, sc := mustSet(t, commonDetectors...), new(Scratch)
-	search := set.newSearch(sc, fill(20_000, newGenerator(1).nearMiss), JSON)
-	search.open = len(commonDetectors)
+	g := newGenerator(1)
+	set, sc := mustSet(t, append(detectors(12), `pin="[^"\s]{8,}"`)...), new(Scratch)
+	// Read half as sent and half resolved, the quoted value would be long enough.
+	search := set.newSearch(sc, fill(20_000, func() string { return g.nearMiss() + `pin=\"1234567\" ` }), JSON)
+	search.open = len(set.patterns)
 	if search.sweep(set.fine, sc, nil); search.confirmations != 0 {
 		t.Errorf("%d candidates", search.confirmations)
+	}
+}
+
+func TestStrayBackslashAfterAnEscape(t *testing.T) {
+	set := mustSet(t, `"a\\.+"`, `"b\\`)
+	for _, text := range []string{`\"a\x\"`, `\"a\u12\"`, `\"a\\n\"`, `\"a\n\"`, `\u0022\u0062\`} {
+		if err := disagreement(set, new(Scratch), text, JSON); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+// Every character before the match is one that the pattern can read somewhere.
+func TestMatcherBeginsNearTheCandidate(t *testing.T) {
+	const before, match = 1000, `key = "12345678"`
+	set, text := mustSet(t, `key\s*=\s*"[^"\s]{8,}"`), strings.Repeat("a ", before/2)+match
+	search := set.newSearch(new(Scratch), text, Plain)
+	start, stop := set.fine.reaches[0].earliestStart(search, set.matcher(0), reader{text: text}, len(text), 0)
+	if start != before || stop != before {
+		t.Errorf("read back to %d, to begin at %d", stop, start)
+	}
+}
+
+func TestUnwantedPatternsAreMuted(t *testing.T) {
+	set, sc := mustSet(t, `secret`, `\d\d-\d\d`), new(Scratch)
+	text := strings.Repeat("12-34 ", maxBlock) + "secret"
+	check := func(call string, found, want int) {
+		if ignored := sc.progress[1].ignored; found != want || ignored > maxBlock/len("12-34 ")+1 {
+			t.Errorf("%s found %d, and ignored %d candidates", call, found, ignored)
+		}
+	}
+	check("Match", len(set.Match(sc, nil, text, JSON)), 2)
+	spans, _ := set.Spans(sc, nil, text, JSON, []int32{0})
+	check("Spans of the other", len(spans), 1)
+	spans, _ = set.Spans(sc, nil, text, JSON, []int32{1})
+	check("Spans of the muted", len(spans), maxBlock)
+}
+
+func TestSpanInsideAnotherIsKept(t *testing.T) {
+	got, err := mustSet(t, `an.*w`, `ana`, `a\w\w`).Spans(new(Scratch), nil, `{"ana":"pw"}`, JSON, []int32{0, 1, 2})
+	if want := []Span{{2, 5}, {2, 10}}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("Spans = %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestTooManySpansAreRefused(t *testing.T) {
+	set, text := mustSet(t, `a`, `aa`, `\w`), strings.Repeat("a", 3*freeSpans)
+	if spans, err := set.Spans(new(Scratch), nil, text, Plain, []int32{0, 1, 2}); !errors.Is(err, errTooManySpans) || spans != nil {
+		t.Errorf("Spans gave %d spans and %v", len(spans), err)
+	}
+	if spans, err := set.Spans(new(Scratch), nil, text, Plain, []int32{0, 2}); err != nil || len(spans) != len(text) {
+		t.Errorf("at two for each byte, Spans gave %d spans and %v", len(spans), err)
 	}
 }
 
@@ -154,10 +228,10 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 
 func TestLanesAgreeWithPortable(t *testing.T) {
 	g, set := newGenerator(1), mustSet(t, commonDetectors...)
-	text := fill(4000, func() string { return g.nearMiss() + g.personalDatum() + string(g.cjk()) })
+	text := fill(maxBlock, func() string { return g.nearMiss() + g.personalDatum() + string(g.cjk()) })
 	set.Match(new(Scratch), nil, text, JSON)
 	table := set.fine.table()
-	for _, stride := range []int{0, 1, 9, 500} {
+	for _, stride := range []int{0, 1, 9, 500, maxStride} {
 		var got, want laneStates
 		for block, step := text[:stride*laneCount], 0; step < stride; {
 			next := advanceLanes(table, block, step, &got)

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/rawjson"
 )
 
 // A form is a way to spell a character in bytes.
@@ -14,7 +16,13 @@ const (
 	backslash             // after the first byte of an escape
 	hexDigits             // inside \uXXXX
 	multibyte             // inside a UTF-8 sequence
+	stray                 // between characters, after a backslash that must not start a short escape
 )
+
+// resolving marks a filter's thread that has resolved an escape, and so is in
+// the resolved reading for good. Were it free to take the next escape as two
+// characters, a quoted value that is one too short would raise a candidate.
+const resolving thread = 1
 
 const (
 	firstSurrogate = 0xD800
@@ -32,13 +40,13 @@ type spelling struct {
 }
 
 func spellingOf(t thread) spelling {
-	return spelling{form(t & 3), uint8(t >> 2 & 7), t>>5&1 != 0, rune(uint32(t) >> 6)}
+	return spelling{form(t >> 1 & 7), uint8(t >> 4 & 7), t>>7&1 != 0, rune(uint32(t) >> 8)}
 }
 
 func (s spelling) at(pc int32) thread {
-	t := threadAt(pc) | thread(s.form) | thread(s.missing)<<2 | thread(s.value)<<6
+	t := threadAt(pc) | thread(s.form)<<1 | thread(s.missing)<<4 | thread(s.value)<<8
 	if s.settled {
-		t |= 1 << 5
+		t |= 1 << 7
 	}
 	return t
 }
@@ -56,20 +64,25 @@ func (s spelling) bitsPerByte() uint8 {
 type speller struct {
 	code []instruction
 	next *config
+	mark thread // resolving, or none
 }
 
-func (s speller) add(t thread) { s.next.threads = append(s.next.threads, t) }
+func (s speller) add(t thread) { s.next.threads = append(s.next.threads, t|s.mark) }
 
 // begin gives the read at pc the first byte of a character.
 func (s speller) begin(pc int32, b byte) {
 	in := &s.code[pc]
 	switch length := bits.LeadingZeros8(^b); {
+	case b == '\\':
+		s.add(spelling{form: backslash}.at(pc))
+		if in.takes('\\') && s.mark == resolving {
+			s.add(spelling{form: stray}.at(in.next))
+		} else if in.takes('\\') {
+			s.add(threadAt(in.next))
+		}
 	case b < utf8.RuneSelf:
 		if in.takes(rune(b)) {
 			s.add(threadAt(in.next))
-		}
-		if b == '\\' {
-			s.add(spelling{form: backslash}.at(pc))
 		}
 	case in.class.Contains(utf8.RuneError):
 		// Any run of such bytes might be invalid, and so one U+FFFD.
@@ -82,14 +95,17 @@ func (s speller) begin(pc int32, b byte) {
 
 // resume gives a thread that is inside a character its next byte.
 func (s speller) resume(pc int32, sp spelling, b byte) {
+	if sp.form == backslash {
+		s.mark = resolving
+	}
 	digit := rune(-1)
 	switch {
 	case sp.form == backslash && b == 'u':
 		s.narrow(pc, spelling{form: hexDigits, missing: 4})
-	case sp.form == backslash && shortEscapes[b] != 0:
-		s.narrow(pc, spelling{value: rune(shortEscapes[b])})
+	case sp.form == backslash && rawjson.ShortEscape(b) != 0:
+		s.narrow(pc, spelling{value: rawjson.ShortEscape(b)})
 	case sp.form == hexDigits:
-		digit = hexDigit(b)
+		digit = rawjson.HexDigit(b)
 	case sp.form == multibyte && !utf8.RuneStart(b):
 		digit = rune(b & 0x3f)
 	}

@@ -4,8 +4,9 @@ import "math/bits"
 
 const (
 	minBlock = laneCount * 8
-	// maxBlock keeps lanes a cache line over a power of two apart, like filterWidth.
-	maxBlock = laneCount * (2048 + 64)
+	maxBlock = laneCount * maxStride
+	// maxStride keeps lanes a cache line over a power of two apart, like filterWidth.
+	maxStride = 2048 + 64
 )
 
 // A hit is an accepting state that a lane met, and the offset in the lane of the byte that led to it.
@@ -22,6 +23,7 @@ type sweep struct {
 	state   state
 	credit  *credit // nil if the sweep must not give up
 	lessons int
+	muted   int // patterns
 	gaveUp  bool
 	hits    *[laneCount][]hit
 }
@@ -31,6 +33,7 @@ func (w *sweep) run() bool {
 	text := w.search.text
 	w.table = w.filter.table()
 	for i := 0; i < len(text) && !w.search.finished() && !w.gaveUp; {
+		w.muteUnwanted()
 		end := min(i+maxBlock, len(text))
 		if end-i >= minBlock {
 			end -= (end - i) % laneCount
@@ -44,6 +47,15 @@ func (w *sweep) run() bool {
 		w.step(endOfText, len(text))
 	}
 	return !w.gaveUp
+}
+
+// muteUnwanted brings the state's list up to date. Each list calls for states
+// of its own, so only a sweep whose learning is rationed may have one.
+func (w *sweep) muteUnwanted() {
+	if unwanted := &w.search.unwanted; w.credit != nil && unwanted.count > w.muted {
+		w.table, w.state = w.filter.mute(w.table, w.state, *unwanted)
+		w.muted = unwanted.count
+	}
 }
 
 // learn works out a transition at position i, and gives the sweep up if that was one too many.

@@ -3,6 +3,7 @@ package scan
 import (
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/rawjson"
 	"github.com/sluice/sluice/internal/scan/syntax"
 )
 
@@ -59,11 +60,11 @@ func (t trail) after(b byte, looks syntax.Look) trail {
 	case looks&^(syntax.TextStart|syntax.TextEnd) == 0:
 	case b == '\\':
 		next.escaped = 1
-	case t.escaped == 1 && shortEscapes[b] != 0:
-		next.last |= 1 << looks.KindOf(rune(shortEscapes[b]))
-	case int(t.escaped) == hexEscapeLen-1:
+	case t.escaped == 1 && rawjson.ShortEscape(b) != 0:
+		next.last |= 1 << looks.KindOf(rawjson.ShortEscape(b))
+	case int(t.escaped) == rawjson.HexEscapeLen-1:
 		next.last = anyCharacter
-	case t.escaped == 1 && b == 'u', t.escaped > 1 && hexDigit(b) >= 0:
+	case t.escaped == 1 && b == 'u', t.escaped > 1 && rawjson.HexDigit(b) >= 0:
 		next.escaped = t.escaped + 1
 	}
 	return next
