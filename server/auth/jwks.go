@@ -13,11 +13,12 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
 const (
-	jwksPath     = ".well-known/jwks.json"
+	jwksPath     = "/.well-known/jwks.json"
 	maxJWKSBytes = 64 << 10
 	fetchTimeout = 2 * time.Second
 )
@@ -88,11 +89,10 @@ func (g *gateway) fetchKeys(ctx context.Context) (keySet, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.URL, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(g.URL, "/")+jwksPath, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.URL = request.URL.JoinPath(jwksPath)
 	client := http.Client{
 		Transport:     &http.Transport{TLSClientConfig: config, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

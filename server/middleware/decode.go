@@ -88,7 +88,7 @@ func decodeEvaluation(message []byte, configs configCache, evaluation *pb.HttpRe
 			return pipeline.InvalidRequest
 		}
 		if number == configField {
-			if decoded > 0 || evaluation.UnmarshalVTUnsafe(message[:at]) != nil {
+			if value == nil || decoded > 0 || evaluation.UnmarshalVTUnsafe(message[:at]) != nil {
 				return pipeline.InvalidRequest
 			}
 			decoded = at + size
