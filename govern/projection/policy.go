@@ -37,7 +37,7 @@ type policy struct {
 }
 
 func newPolicy(name string, message *pb.SandboxPolicy, driverConfig *driverconfigv1.DriverConfigPolicy) *policy {
-	p := &policy{Projection: Projection{Name: name, DriverConfig: driverConfig}, message: message}
+	p := &policy{Name: name, DriverConfig: driverConfig, message: message}
 	p.render(message)
 	for key, middleware := range message.NetworkMiddlewares {
 		if middleware.Config.GetFields()[actKey].GetStringValue() == creatorVariable {
