@@ -35,10 +35,11 @@ Why was my agent refused?
 }
 
 func (c *auditCmd) Run(ctx context.Context) error {
-	query := search.Query{Dir: c.AuditLogDir, Limit: int(c.Limit), Follow: c.Follow, Filter: search.Filter{
+	query := search.Query{
+		Dir: c.AuditLogDir, Limit: int(c.Limit), Follow: c.Follow,
 		ID: c.ID, Sandbox: c.Sandbox, Tool: c.Tool, Rule: c.Rule, Decision: c.Decision,
 		Since: time.Time(c.Since), Until: time.Time(c.Until),
-	}}
+	}
 	if !query.Until.IsZero() && query.Until.Before(query.Since) {
 		return usageError{errors.New("--until is before --since")}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/server"
 )
 
@@ -29,10 +28,10 @@ func (f *auditFlags) apply(config *server.Config) error {
 		// A size without its unit would otherwise delete the whole archive.
 		return errors.New("--audit-retain-size must be at least --audit-rotate-size\nhint: give a unit, such as 50GiB")
 	}
-	config.Audit = server.AuditConfig{Dir: f.AuditLogDir, Care: audit.Care{
-		RotateSize: int64(f.AuditRotateSize), SyncInterval: f.AuditSyncInterval,
+	config.Audit = server.AuditConfig{
+		Dir: f.AuditLogDir, RotateSize: int64(f.AuditRotateSize), SyncInterval: f.AuditSyncInterval,
 		RetainAge: time.Duration(f.AuditRetainAge), RetainSize: int64(f.AuditRetainSize),
-	}}
+	}
 	return nil
 }
 

@@ -67,7 +67,8 @@ func (f *Filter) sieve() sieve {
 // candidates yields such lines of a block of whole lines, without their newlines.
 func (s sieve) candidates(block []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for rest, line := block, []byte(nil); len(rest) > 0; {
+		var line []byte
+		for rest := block; len(rest) > 0; {
 			if len(s.needles) > 0 {
 				found := bytes.Index(rest, s.needles[0])
 				if found < 0 {

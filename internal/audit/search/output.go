@@ -76,24 +76,26 @@ func why(r *Record) string {
 // hide. Control characters below the space become spaces, and the rest JSON
 // escapes, so that a line of JSON keeps its value.
 func writeLine(w *bufio.Writer, text []byte) error {
+	line := w.AvailableBuffer()
 	for len(text) > 0 {
 		plain := 0
 		for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
 			plain++
 		}
-		w.Write(text[:plain])
+		line = append(line, text[:plain]...)
 		r, size := utf8.DecodeRune(text[plain:])
 		switch text = text[plain+size:]; {
 		case size == 0:
 		case r < ' ':
-			w.WriteByte(' ')
+			line = append(line, ' ')
 		case unicode.IsGraphic(r):
-			w.WriteRune(r)
+			line = utf8.AppendRune(line, r)
 		default:
 			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(w, `\u%04x`, unit)
+				line = fmt.Appendf(line, `\u%04x`, unit)
 			}
 		}
 	}
-	return w.WriteByte('\n') // a bufio.Writer keeps its first error
+	_, err := w.Write(append(line, '\n'))
+	return err
 }

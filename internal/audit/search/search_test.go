@@ -95,10 +95,11 @@ func TestSearchAgreesWithAPlainFilter(t *testing.T) {
 		maybe := func(choices ...string) string { return pick(rng, "", "", pick(rng, choices...)) }
 		moment := func() time.Time { return pick(rng, time.Time{}, pick(rng, w.written...).Time) }
 		for range 100 {
-			q := &Query{Dir: dir, Limit: pick(rng, 0, 0, 1, 7, 120), Filter: Filter{
+			q := &Query{
+				Dir: dir, Limit: pick(rng, 0, 0, 1, 7, 120),
 				ID: maybe("", "", "c1", "c17"), Sandbox: maybe(words...), Tool: maybe(words...), Rule: maybe(append(words, "a/ab")...),
 				Decision: maybe("allow", "deny"), Since: moment(), Until: moment(),
-			}}
+			}
 			var got ids
 			must(t, q.Run(t.Context(), &got))
 			if want := w.oracle(q); !slices.Equal(got, want) {
@@ -183,7 +184,7 @@ func TestDamageHidesNothingElse(t *testing.T) {
 	}
 	must(t, os.WriteFile(active, []byte(record("one")+"\r\n\n"+record("torn")[:90]+"\n"+record("two")+"\n"+record("unfinished")), 0o600))
 	var got ids
-	query := &Query{Dir: dir, Filter: Filter{Tool: "read"}}
+	query := &Query{Dir: dir, Tool: "read"}
 	must(t, query.Run(t.Context(), &got))
 	must(t, os.WriteFile(segment.RotatedPath(active, time.Now())+".zst", []byte("not compressed"), 0o600))
 	if err := query.Run(t.Context(), &got); err == nil || !slices.Equal(got, ids{"one", "two", "one", "two"}) {
@@ -229,7 +230,7 @@ func BenchmarkSearchByID(b *testing.B) {
 	}
 	for b.Loop() {
 		var got ids
-		if err := (&Query{Dir: dir, Filter: Filter{ID: "c31416"}}).Run(b.Context(), &got); err != nil || len(got) != 1 {
+		if err := (&Query{Dir: dir, ID: "c31416"}).Run(b.Context(), &got); err != nil || len(got) != 1 {
 			b.Fatal(got, err)
 		}
 	}
