@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"go.yaml.in/yaml/v4"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -331,6 +332,36 @@ func TestMatchesHostAgreesWithRegexp(t *testing.T) {
 		if want := regexp.MustCompile("(?i)^" + toRegexp.Replace(pattern) + "$").MatchString(host); matchesHost(pattern, host) != want {
 			t.Fatalf("%s on %s: want %v", pattern, host, want)
 		}
+	}
+}
+
+func TestValuesOfAnyShape(t *testing.T) {
+	for _, text := range []string{
+		fullProvider, fullNativeProfile,
+		withEndpoint("protocol: mcp, mcp: {max_body_bytes: 1}, rules: [{allow: {tool: a, query: {a: {any: [b]}}}}], deny_rules: [{params: {name: a}}]"),
+		withEndpoint("protocol: graphql, access: full, graphql_persisted_queries: {a: {operation_type: query}}"),
+		withMiddleware("config: {act: $creator}, endpoints: {include: [a]}"),
+		sandboxPolicy("filesystem: {read_write: [/a]}, process: {}, landlock: {}, driver_config: {allowed: [{mounts: [{}]}]}, network_policies: {r: {binaries: [{path: /a}]}}"),
+	} {
+		var root yaml.Node
+		if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+			t.Fatal(err)
+		}
+		var visit func(*yaml.Node)
+		visit = func(parent *yaml.Node) {
+			for i, child := range parent.Content {
+				for _, other := range []yaml.Node{{Kind: yaml.ScalarNode, Value: "null"}, {Kind: yaml.ScalarNode, Value: "x"}, {Kind: yaml.SequenceNode}, {Kind: yaml.MappingNode}} {
+					parent.Content[i] = &other
+					changed, _ := yaml.Marshal(&root)
+					if set, err := compileText(string(changed)); set == nil && !errors.As(err, new(yamldoc.Problems)) {
+						t.Errorf("%s\ngives neither a set nor problems: %v", changed, err)
+					}
+				}
+				parent.Content[i] = child
+				visit(child)
+			}
+		}
+		visit(root.Content[0])
 	}
 }
 
