@@ -8,7 +8,7 @@ const (
 	confirmationCost = 512  // checking one candidate
 	sweepCost        = 512  // starting over a text
 
-	maxDebt = (1 << 16) * lessonCost
+	maxDebt = (1 << 17) * lessonCost
 )
 
 // A credit rations the fine filter's learning. Some texts, hostile or not, call

@@ -22,11 +22,14 @@ type fragment struct {
 	rarity int          // see classRarity
 }
 
-// add counts the measures of other into f, the given number of times.
-func (f *fragment) add(other fragment, times int) {
+func (f fragment) isNone() bool { return f.node == nil }
+
+// plus returns f with the measures of other counted in, the given number of times.
+func (f fragment) plus(other fragment, times int) fragment {
 	f.length += times * other.length
 	f.wide += times * other.wide
 	f.rarity += times * other.rarity
+	return f
 }
 
 // A shape says which fragments a filter takes.
@@ -49,23 +52,24 @@ func (s shape) withMaxWide(most int) shape {
 func (s shape) fits(f fragment) bool { return f.length <= s.maxLength && f.wide <= s.maxWide }
 
 func (s shape) admits(f fragment) bool {
-	return f.node != nil && s.fits(f) && (!s.frugal || f.node.MaxLen != syntax.Unbounded)
+	return !f.isNone() && s.fits(f) && (!s.frugal || f.node.MaxLen != syntax.Unbounded)
 }
 
 // chooseFragment returns the rarest fragment of n of shape s. It may be empty.
 func chooseFragment(n *syntax.Node, s shape) (fragment, *reach) {
 	parts := flatten(nil, n)
-	if n.MinLen == n.MaxLen && n.MinLen > 0 && !s.frugal {
-		if whole := loosen(n); s.admits(whole) {
+	loose := loosenEach(parts)
+	if n.MinLen == n.MaxLen && n.MinLen > 0 && !s.frugal && !slices.ContainsFunc(loose, fragment.isNone) {
+		if whole := join(syntax.OpConcat, loose); s.fits(whole) {
 			r := newReach(parts, whole)
 			r.isExact = true
 			return whole, r
 		}
 	}
-	best, end := bestFragment(parts, s)
-	if widest, _ := bestFragment(parts, s.withMaxWide(s.maxLength)); widest.rarity > best.rarity {
+	best, end := bestFragment(parts, loose, s)
+	if widest, _ := bestFragment(parts, loose, s.withMaxWide(s.maxLength)); widest.rarity > best.rarity {
 		// Near-misses will pass a fragment that is cut short anyway, so it may as well be cheap.
-		if stub, stubEnd := bestFragment(parts, s.withMaxWide(min(stubWide, s.maxWide))); stub.rarity >= rareEnough {
+		if stub, stubEnd := bestFragment(parts, loose, s.withMaxWide(min(stubWide, s.maxWide))); stub.rarity >= rareEnough {
 			best, end = stub, stubEnd
 		}
 	}
@@ -92,22 +96,22 @@ func flatten(parts []*syntax.Node, n *syntax.Node) []*syntax.Node {
 	return parts
 }
 
-// bestFragment slides a window over parts, and returns the rarest that it saw and where that ends.
-func bestFragment(parts []*syntax.Node, s shape) (best fragment, end int) {
-	loose := make([]fragment, len(parts))
+// bestFragment slides a window over parts, given with their loosened forms,
+// and returns the rarest that it saw and where that ends.
+func bestFragment(parts []*syntax.Node, loose []fragment, s shape) (best fragment, end int) {
 	var window, bestWindow fragment
 	var first, bestFirst, bestEnd int
 	for i, part := range parts {
-		if loose[i] = loosen(part); !s.admits(loose[i]) {
+		if !s.admits(loose[i]) {
 			if inner := fragmentOfBranches(part, s); inner.rarity > best.rarity {
 				best, end = inner, i+1
 			}
 			window, first = fragment{}, i+1
 			continue
 		}
-		window.add(loose[i], 1)
+		window = window.plus(loose[i], 1)
 		for ; first <= i && (!s.fits(window) || loose[first].rarity == 0); first++ {
-			window.add(loose[first], -1)
+			window = window.plus(loose[first], -1)
 		}
 		if window.rarity > bestWindow.rarity {
 			bestWindow, bestFirst, bestEnd = window, first, i+1
@@ -130,7 +134,8 @@ func fragmentOfBranches(n *syntax.Node, s shape) fragment {
 	}
 	branches := make([]fragment, len(n.Subs))
 	for i, sub := range n.Subs {
-		branches[i], _ = bestFragment(flatten(nil, sub), s)
+		parts := flatten(nil, sub)
+		branches[i], _ = bestFragment(parts, loosenEach(parts), s)
 	}
 	return join(syntax.OpAlternate, branches)
 }
@@ -145,13 +150,23 @@ func loosen(n *syntax.Node) fragment {
 	case syntax.OpRepeat:
 		return loosenRepeat(n)
 	}
-	subs := make([]fragment, len(n.Subs))
-	for i, sub := range n.Subs {
-		if subs[i] = loosen(sub); subs[i].node == nil {
-			return fragment{}
-		}
+	subs := loosenEach(n.Subs)
+	if slices.ContainsFunc(subs, fragment.isNone) {
+		return fragment{}
 	}
 	return join(n.Op, subs)
+}
+
+func loosenEach(nodes []*syntax.Node) []fragment {
+	loose := make([]fragment, len(nodes))
+	for i, n := range nodes {
+		if i > 0 && n == nodes[i-1] { // a repeat written out
+			loose[i] = loose[i-1]
+		} else {
+			loose[i] = loosen(n)
+		}
+	}
+	return loose
 }
 
 func loosenRepeat(n *syntax.Node) fragment {
@@ -162,7 +177,7 @@ func loosenRepeat(n *syntax.Node) fragment {
 		}
 		most, copies = syntax.Unbounded, max(n.Min, 1)
 	}
-	if sub.node == nil {
+	if sub.isNone() {
 		return fragment{}
 	}
 	return fragment{syntax.Repeat(sub.node, n.Min, most, false), sub.length * copies, sub.wide * copies, sub.rarity * n.Min}
@@ -186,7 +201,7 @@ func join(op syntax.Op, subs []fragment) fragment {
 	worst.rarity = math.MaxInt
 	for i, sub := range subs {
 		nodes[i] = sub.node
-		sum.add(sub, 1)
+		sum = sum.plus(sub, 1)
 		worst.length, worst.wide, worst.rarity = max(worst.length, sub.length), max(worst.wide, sub.wide), min(worst.rarity, sub.rarity)
 	}
 	if op == syntax.OpConcat {
