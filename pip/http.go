@@ -2,6 +2,7 @@ package pip
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -42,9 +43,6 @@ func (r *registrar) httpSource(registration *yamldoc.Mapping) source {
 		origin: url.origin,
 		client: &fasthttp.HostClient{
 			Addr: url.address, IsTLS: url.secure, Name: "sluice",
-			DialTimeout: func(addr string, timeout time.Duration) (net.Conn, error) {
-				return net.DialTimeout("tcp", addr, timeout)
-			},
 			MaxIdemponentCallAttempts: 1,
 			ReadBufferSize:            maxHeaderBytes,
 			MaxResponseBodySize:       maxBodyBytes,
@@ -57,11 +55,25 @@ func (r *registrar) httpSource(registration *yamldoc.Mapping) source {
 		s.authorization = r.authorization(endpoint.Get("auth"))
 	}
 	if url.secure {
-		s.client.TLSConfig = r.tls(endpoint.Get("tls"), false)
+		s.client.DialTimeout = dialTLS(r.tls(endpoint.Get("tls"), false))
 	} else {
 		refuse(endpoint, "a plain http URL", "tls")
+		s.client.DialTimeout = dialPlain
 	}
 	return s
+}
+
+func dialPlain(address string, timeout time.Duration) (net.Conn, error) {
+	return net.DialTimeout("tcp", address, timeout)
+}
+
+// dialTLS shakes hands itself. Left to fasthttp, a handshake reads without a
+// deadline, and a silent peer would keep its slot for ever.
+func dialTLS(config *tls.Config) fasthttp.DialFuncWithTimeout {
+	return func(address string, timeout time.Duration) (net.Conn, error) {
+		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: config}
+		return dialer.Dial("tcp", address)
+	}
 }
 
 func (s *httpSource) ask(ctx context.Context, question, _ string) *answer {

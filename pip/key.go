@@ -121,9 +121,9 @@ func bodyOrigin(path string) keyOrigin {
 	if err != nil {
 		return nil
 	}
-	selection := new(rawjson.Selection)
-	selection.Add(pointer)
-	return func(in *inquiry) eval.Value { return in.contents.Member(pointer, selection) }
+	member := &BodyPath{Pointer: pointer}
+	member.Place = member.Selection.Add(pointer)
+	return func(in *inquiry) eval.Value { return in.contents.Member(member) }
 }
 
 func readKeys(n yamldoc.Node) (keys []key) {

@@ -88,7 +88,7 @@ func readExtraction(n yamldoc.Node, t *target) extraction {
 	x := extraction{record: readReference(m.Get("record_path")), keep: readKeep(m.Get("keep"))}
 	for field, value := range m.Get("must_match").Mapping().All() {
 		if text := value.Text(); !text.Faulty {
-			x.mustMatch = append(x.mustMatch, match{parseReference(value, field), t.loneKey(value, text.Value)})
+			x.mustMatch = append(x.mustMatch, match{parseReference(value, field), t.loneKey(value, field, text.Value)})
 		}
 	}
 	return x

@@ -32,8 +32,15 @@ type Run struct {
 type Contents interface {
 	Argument(name string) eval.Value
 	Header(name string) eval.Value
-	// Member follows a pointer into a JSON body. The selection holds that one pointer.
-	Member(pointer rawjson.Pointer, selection *rawjson.Selection) eval.Value
+	Member(path *BodyPath) eval.Value
+}
+
+// BodyPath leads to a value in a JSON body.
+type BodyPath struct {
+	Pointer rawjson.Pointer
+	// Selection resolves the pointer, and Place is its own among the results.
+	Selection rawjson.Selection
+	Place     int
 }
 
 // inquiry is a request as sources see it, with the memory that they need to read it.

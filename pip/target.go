@@ -141,7 +141,7 @@ func (t *target) readQuery(n yamldoc.Node, own string) {
 		}
 		literal, key := append(appendEscaped([]byte(lead), name, "+"), '='), noKey
 		if text := value.Text().Value; strings.ContainsAny(text, "{}") {
-			key = t.loneKey(value, text)
+			key = t.loneKey(value, name, text)
 		} else {
 			literal = appendEscaped(literal, text, "+")
 		}
@@ -150,11 +150,11 @@ func (t *target) readQuery(n yamldoc.Node, own string) {
 }
 
 // loneKey reads text that must be one {key} and nothing else.
-func (t *target) loneKey(n yamldoc.Node, text string) int {
+func (t *target) loneKey(n yamldoc.Node, name, text string) int {
 	if found := placeholder.FindStringSubmatch(text); found != nil && found[0] == text {
 		return t.keyNamed(n, found[1])
 	}
-	n.Report("the value must be a lone {key}", `write it in quotes, as "{ticket}"`)
+	n.Report(fmt.Sprintf("the value of %.80q must be a lone {key}", name), `write it in quotes, as "{ticket}"`)
 	return noKey
 }
 

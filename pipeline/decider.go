@@ -54,7 +54,7 @@ type Decider struct {
 	holdsWorker bool
 	actionID    []byte
 	enrichment  pip.Enrichment
-	selectedKey [1]rawjson.Selected
+	keyPath     []rawjson.Selected
 }
 
 // Decide judges a request. The Decision may point into the request and into the

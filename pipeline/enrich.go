@@ -5,7 +5,6 @@ import (
 
 	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/eval"
-	"github.com/sluice/sluice/internal/rawjson"
 	"github.com/sluice/sluice/pip"
 )
 
@@ -63,11 +62,12 @@ func (c *contents) Header(name string) eval.Value {
 	return eval.Failed("receivers could take any of the header's lines")
 }
 
-func (c *contents) Member(pointer rawjson.Pointer, selection *rawjson.Selection) eval.Value {
+func (c *contents) Member(path *pip.BodyPath) eval.Value {
 	if c.body.Shape < body.JSON {
-		return (*Decider)(c).selectOutsideJSON(pointer)
+		return (*Decider)(c).selectOutsideJSON(path.Pointer)
 	}
-	selected := c.body.Select(selection, c.selectedKey[:0])[0]
-	c.selectedKey = [1]rawjson.Selected{}
+	c.keyPath = c.body.Select(&path.Selection, c.keyPath)
+	selected := c.keyPath[path.Place]
+	clear(c.keyPath)
 	return eval.FromMember(selected.Value, selected.Match, &c.body.Arena)
 }
