@@ -11,7 +11,7 @@ func TestRead(t *testing.T) {
 	type envelope struct{ id, method, token, cancels string }
 	for text, want := range map[string]envelope{
 		`{"id":7,"method":"ping"}`:                                                            {id: `7`, method: "ping"},
-		` {"method":"tools\/call","\u0069d":"\u0037"}`:                                        {id: `"\u0037"`, method: "tools/call"},
+		`{ "method":"tools\/call","\u0069d":"\u0037"}`:                                        {id: `"\u0037"`, method: "tools/call"},
 		`{"id":12345678901234567890123,"result":{}}`:                                          {id: `12345678901234567890123`},
 		`{"id":null,"method":3,"params":[]}`:                                                  {},
 		`{"id":1,"method":"ping","params":{`:                                                  {id: `1`, method: "ping"},

@@ -35,7 +35,7 @@ type offer struct {
 // classify reads a tool's definition. A type that is not known to run at the
 // client counts as the provider's, so that a new one starts out denied.
 func (w *walker) classify(definition rawjson.Value) offer {
-	o := offer{Tool: Tool{Definition: definition}}
+	o := offer{Definition: definition}
 	kind := w.field(definition, "type")
 	if w.expect(kind, rawjson.String) {
 		stem := undated(textOf(kind))

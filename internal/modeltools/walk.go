@@ -60,7 +60,7 @@ func (w *walker) setting(key string, value rawjson.Value, v visitor) rawjson.Val
 		return w.list(value, func(definition rawjson.Value) rawjson.Value { return v.tool(w.classify(definition)) })
 	case "mcp_servers":
 		return w.list(value, func(server rawjson.Value) rawjson.Value {
-			return v.tool(offer{Tool: Tool{Name: mcpToolset, Definition: server}, hosted: true, isServer: true})
+			return v.tool(offer{Name: mcpToolset, Definition: server, hosted: true, isServer: true})
 		})
 	case "model":
 		w.model = value
