@@ -94,6 +94,8 @@ func (r *rig) after(d time.Duration, revision uint64, records map[string]int) {
 	if got := r.keeper.Current().Revision; got != revision {
 		r.Errorf("revision %d is in force, want %d", got, revision)
 	}
+	r.service.Lock()
+	defer r.service.Unlock()
 	for code, want := range records {
 		if got := r.service.counts[code]; got != want {
 			r.Errorf("%d records of %s, want %d", got, code, want)

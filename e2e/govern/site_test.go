@@ -165,7 +165,7 @@ func (s *site) refusesToStart(code string, flags ...string) {
 	s.Helper()
 	auditDir := s.TempDir()
 	fails(s, 2, code, slices.Concat([]string{"serve", "--audit-log-dir", auditDir, "--http-addr", "127.0.0.1:0"}, flags)...)
-	if len(recordsOf(s.T, auditDir, "policy.bundle_rejected."+code)) == 0 {
+	if len(withCode(audittest.ReadDir(s, auditDir), "policy.bundle_rejected."+code)) == 0 {
 		s.Errorf("no record of %s", code)
 	}
 }
@@ -242,8 +242,10 @@ func (n *node) rejects(code string, serving uint64, offer func()) {
 	}
 }
 
-func (n *node) records(code string) []audittest.Record { return recordsOf(n.t, n.AuditDir, code) }
+func (n *node) records(code string) []audittest.Record {
+	return withCode(audittest.ReadDir(n.t, n.AuditDir), code)
+}
 
-func recordsOf(t *testing.T, dir, code string) []audittest.Record {
-	return slices.DeleteFunc(audittest.ReadDir(t, dir), func(r audittest.Record) bool { return r.Get("reason_code") != code })
+func withCode(records []audittest.Record, code string) []audittest.Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r audittest.Record) bool { return r.Get("reason_code") != code })
 }

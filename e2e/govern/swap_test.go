@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/author/cases"
 	"github.com/sluice/sluice/e2e"
+	"github.com/sluice/sluice/internal/audit/audittest"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
 )
 
@@ -44,6 +45,7 @@ func TestHundredSwapsUnderLoad(t *testing.T) {
 				previous = stamp
 				answers.Store(id, float64(stamp))
 				latest.Store(stamp)
+				time.Sleep(time.Millisecond) // every record is checked afterwards, which is slow
 			}
 		})
 	}
@@ -57,7 +59,8 @@ func TestHundredSwapsUnderLoad(t *testing.T) {
 	done.Store(true)
 	load.Wait()
 
-	decisions := n.records("middleware.allowed")
+	records := audittest.ReadDir(t, n.AuditDir)
+	decisions := withCode(records, "middleware.allowed")
 	for _, record := range decisions {
 		if stamp, _ := answers.LoadAndDelete(record.Get("correlation_id")); stamp != record.Get("policy_revision") {
 			t.Fatalf("answered by revision %v, but recorded as %v", stamp, record)
@@ -66,7 +69,7 @@ func TestHundredSwapsUnderLoad(t *testing.T) {
 	for id := range answers.Range {
 		t.Fatalf("no record of %v", id)
 	}
-	if got := len(n.records("policy.bundle_hot_swapped")); got != swaps {
+	if got := len(withCode(records, "policy.bundle_hot_swapped")); got != swaps {
 		t.Errorf("%d swaps on record", got)
 	}
 	n.reports("sluice_bundle_swaps_total 100", "sluice_bundle_revision 101")

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"reflect"
@@ -97,14 +98,16 @@ func TestExpansionIsBounded(t *testing.T) {
 	}
 }
 
-func FuzzUnpack(f *testing.F) {
+func FuzzEntries(f *testing.F) {
 	f.Add(tarOf(f, tar.Header{Name: "./a/b.yaml", Size: 3}, tar.Header{Name: strings.Repeat("é", 80)}))
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		contents, err := Unpack(compress(plain))
-		for name := range contents.Files {
-			if err == nil && !fs.ValidPath(name) {
-				t.Errorf("unpacked %q", name)
+		seen := map[string]bool{}
+		_ = scanTar(tar.NewReader(bytes.NewReader(plain)), func(name string, header *tar.Header, _ io.Reader) error {
+			if !fs.ValidPath(name) || seen[name] || header.Size > bundle.MaxFileBytes {
+				t.Errorf("unpacked %q of %d bytes", name, header.Size)
 			}
-		}
+			seen[name] = true
+			return nil
+		})
 	})
 }
