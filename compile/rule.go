@@ -15,9 +15,8 @@ import (
 	"github.com/sluice/sluice/internal/yamldoc"
 )
 
-// Statement is one compiled permit or forbid.
+// Statement is one permit or forbid. Its condition is in the Index.
 type Statement struct {
-	Condition eval.Condition
 	// Rule numbers the PolicyRule that the statement is in.
 	Rule int32
 	// Errors are those of its own that deny a request.
@@ -35,8 +34,7 @@ type Statement struct {
 	Finding *Finding
 }
 
-// rules compiles every rule's statements, and returns their guards.
-func (c *compiler) rules(rules []bundle.Rule, variables eval.Variables) (guards []eval.Guard) {
+func (c *compiler) rules(rules []bundle.Rule, variables eval.Variables) {
 	// Parsing is most of the work, and runs in parallel. Batches keep the syntax
 	// trees of a large bundle from being in memory all at once.
 	const batchSize = 256
@@ -44,11 +42,10 @@ func (c *compiler) rules(rules []bundle.Rule, variables eval.Variables) (guards 
 	for batch := range slices.Chunk(rules, batchSize) {
 		for i, parsed := range parseRules(batch) {
 			c.problems = append(c.problems, parsed.problems...)
-			guards = c.rule(&batch[i], place, parsed.statements, variables, guards)
+			c.rule(&batch[i], place, parsed.statements, variables)
 			place++
 		}
 	}
-	return guards
 }
 
 func parseRules(rules []bundle.Rule) []parsed {
@@ -65,7 +62,7 @@ func parseRules(rules []bundle.Rule) []parsed {
 	return results
 }
 
-func (c *compiler) rule(rule *bundle.Rule, place int32, statements []*ast.Policy, variables eval.Variables, guards []eval.Guard) []eval.Guard {
+func (c *compiler) rule(rule *bundle.Rule, place int32, statements []*ast.Policy, variables eval.Variables) {
 	isCapability := rule.Role.Value == bundle.RoleCapability
 	if isCapability {
 		c.capabilityRules = append(c.capabilityRules, rule.Name)
@@ -86,11 +83,9 @@ func (c *compiler) rule(rule *bundle.Rule, place int32, statements []*ast.Policy
 			// Otherwise a value of the wrong type would switch the effect off.
 			statement.Errors = eval.ProvokedErrors
 		}
-		var guard eval.Guard
-		statement.Condition, guard = c.Layout.Compile(syntax, variables, statement.Errors)
-		c.Statements, guards = append(c.Statements, statement), append(guards, guard)
+		c.Statements = append(c.Statements, statement)
+		c.index.Add(c.cedar.Compile(syntax, variables), statement.Errors)
 	}
-	return guards
 }
 
 var reasonCode = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)

@@ -80,6 +80,8 @@ type compiler struct {
 	// incomplete says that an unknown name may be in a document that is unreadable.
 	incomplete bool
 
+	cedar       *eval.Compiler
+	index       index.Builder
 	annotations map[string]int
 	selectors   map[string]*selectorDraft
 	findings    map[string]*Finding
@@ -97,6 +99,7 @@ func compile(b *bundle.Bundle, problems bundle.Problems) (*Snapshot, error) {
 		annotations: map[string]int{}, selectors: map[string]*selectorDraft{},
 		findings: map[string]*Finding{}, effects: map[string]*Effect{},
 	}
+	c.cedar = eval.NewCompiler(&c.Layout)
 	c.annotators(b.Annotators)
 	variables := c.variables()
 	for _, finding := range b.Findings {
@@ -105,11 +108,11 @@ func compile(b *bundle.Bundle, problems bundle.Problems) (*Snapshot, error) {
 	for i := range b.Effects {
 		c.effects[b.Effects[i].Name] = c.effect(&b.Effects[i])
 	}
-	guards := c.rules(b.Rules, variables)
+	c.rules(b.Rules, variables)
 	if err := c.problems.Err(); err != nil {
 		return nil, err
 	}
-	c.Index = index.New(guards)
+	c.Index = c.index.Build()
 	c.capabilityNames = index.NewSubstrings(c.capabilityRules)
 	return c.Snapshot, nil
 }

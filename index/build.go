@@ -17,29 +17,45 @@ const (
 
 // entry is one clause of a statement's guard, less the atoms tested on the way down.
 type entry struct {
-	statement int32
+	number    int32
+	statement eval.Statement
 	atoms     eval.Clause
 	copies    int
 }
 
-// New indexes statements by their guards, numbering them from zero.
-func New(guards []eval.Guard) *Index {
-	var entries []entry
-	for statement, guard := range guards {
-		for _, clause := range guard {
-			entries = append(entries, entry{int32(statement), clause, 1})
-		}
-	}
-	return &Index{split(entries)}
+func (e entry) candidate() Candidate { return Candidate{e.number, e.statement.Condition()} }
+
+// Builder gathers statements. The zero Builder has none.
+type Builder struct {
+	entries    []entry
+	statements int32
 }
 
-func build(entries []entry) *node {
-	if len(entries) > fewStatements {
-		return split(entries)
+// Add adds a statement, which matters if it is true or raises one of the counted
+// errors. Statements are numbered from zero.
+func (b *Builder) Add(statement eval.Statement, counted eval.Errors) {
+	for _, clause := range statement.Guard(counted) {
+		b.entries = append(b.entries, entry{b.statements, statement, clause, 1})
 	}
-	n := &node{statements: make([]int32, len(entries))}
+	b.statements++
+}
+
+// Build returns the index of the statements added.
+func (b *Builder) Build() *Index {
+	x := new(Index)
+	x.root.split(b.entries)
+	return x
+}
+
+// fill makes an empty node the subtree of the entries.
+func (n *node) fill(entries []entry) *node {
+	if len(entries) > fewStatements {
+		n.split(entries)
+		return n
+	}
+	n.candidates = n.few[:len(entries)]
 	for i, e := range entries {
-		n.statements[i] = e.statement
+		n.candidates[i] = e.candidate()
 	}
 	return n
 }
@@ -51,22 +67,40 @@ type label struct {
 	test  eval.Test // if kinds is empty
 }
 
+func (l label) isValue() bool { return l.kinds == 0 && l.test.Relation == eval.Equals }
+
+func (l label) raisedFlag() (eval.Field, bool) {
+	flag, isFlag := l.input.Flag()
+	return flag, isFlag && l.kinds == 0 && l.test.IsTrue()
+}
+
+// group is the entries of one child.
+type group struct {
+	label
+	entries []entry
+}
+
 // split files each entry under its most telling atom.
-func split(entries []entry) *node {
-	n := new(node)
+func (n *node) split(entries []entry) {
 	variety := countValues(entries)
-	var labels []label
-	groups := map[label][]entry{}
+	var groups []group
+	groupOf := map[label]int{}
 	file := func(l label, e entry) {
-		if groups[l] == nil {
-			labels = append(labels, l)
+		place, known := groupOf[l]
+		if !known {
+			place, groups = len(groups), append(groups, group{label: l})
+			groupOf[l] = place
 		}
-		groups[l] = append(groups[l], e)
+		// A flag that is listed as raised may yet be false, so it stays in the statement.
+		if _, isFlag := l.raisedFlag(); l.isValue() && !isFlag {
+			e.statement = e.statement.Given(l.input, l.test.Key)
+		}
+		groups[place].entries = append(groups[place].entries, e)
 	}
 	for _, e := range entries {
 		atom, rest, ok := e.take(variety)
 		if !ok {
-			n.statements = append(n.statements, e.statement)
+			n.candidates = append(n.candidates, e.candidate())
 			continue
 		}
 		if atom.Kinds != 0 {
@@ -76,34 +110,43 @@ func split(entries []entry) *node {
 			file(label{input: atom.Input, test: test}, rest)
 		}
 	}
-	branchOf := map[*eval.Input]int{}
-	for _, l := range labels {
-		n.attach(l, build(groups[l]), branchOf)
-	}
-	return n
+	n.attach(groups)
 }
 
-func (n *node) attach(l label, child *node, branchOf map[*eval.Input]int) {
-	if flag, ok := l.input.Flag(); ok && l.kinds == 0 && l.test.IsTrue() {
-		if n.flags == nil {
-			n.flags = map[eval.Field]*node{}
+func (n *node) attach(groups []group) {
+	values := map[*eval.Input]int{}
+	for _, g := range groups {
+		if g.isValue() {
+			values[g.input]++
 		}
-		n.flags[flag] = child
-		return
 	}
-	if _, ok := branchOf[l.input]; !ok {
-		branchOf[l.input] = len(n.branches)
-		n.branches = append(n.branches, branch{input: l.input})
+	branchOf := map[*eval.Input]int{}
+	for _, g := range groups {
+		if flag, ok := g.raisedFlag(); ok {
+			if n.flags == nil {
+				n.flags = map[eval.Field]*node{}
+			}
+			n.flags[flag] = new(node).fill(g.entries)
+			continue
+		}
+		if _, ok := branchOf[g.input]; !ok {
+			branchOf[g.input] = len(n.branches)
+			n.branches = append(n.branches, branch{input: g.input, values: newTable(values[g.input])})
+		}
+		n.branches[branchOf[g.input]].attach(g)
 	}
-	switch b := &n.branches[branchOf[l.input]]; {
-	case l.kinds != 0:
-		b.kinds = append(b.kinds, kindsChild{l.kinds, child})
-	case l.test.Relation == eval.HasPrefix:
-		b.prefixes = b.prefixes.with(l.test.Text(), child, fromStart)
-	case l.test.Relation == eval.HasSuffix:
-		b.suffixes = b.suffixes.with(l.test.Text(), child, fromEnd)
+}
+
+func (b *branch) attach(g group) {
+	switch {
+	case g.isValue():
+		b.values.add(g.test.Key).fill(g.entries)
+	case g.kinds != 0:
+		b.kinds = append(b.kinds, kindsChild{g.kinds, new(node).fill(g.entries)})
+	case g.test.Relation == eval.HasPrefix:
+		b.prefixes = b.prefixes.with(g.test.Text(), new(node).fill(g.entries), fromStart)
 	default:
-		b.values.Set(l.test.Key, child)
+		b.suffixes = b.suffixes.with(g.test.Text(), new(node).fill(g.entries), fromEnd)
 	}
 }
 
@@ -135,7 +178,7 @@ func (e entry) take(variety map[*eval.Input]int) (best eval.Atom, rest entry, ok
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(variety[a.Input], variety[b.Input]))
 	})
 	atoms = slices.DeleteFunc(atoms, func(a eval.Atom) bool { return a.Input == best.Input })
-	return best, entry{e.statement, atoms, e.copies * width(best)}, true
+	return best, entry{e.number, e.statement, atoms, e.copies * width(best)}, true
 }
 
 // width is the number of children that an atom files its entry under.

@@ -13,18 +13,28 @@ import (
 )
 
 // Index is immutable and safe for concurrent use.
-type Index struct{ root *node }
+type Index struct{ root node }
+
+// Candidate is a statement that may matter to a request.
+type Candidate struct {
+	Statement int32
+	// Condition evaluates it for that request, without repeating the tests that the
+	// search has made.
+	Condition eval.Condition
+}
 
 type node struct {
-	statements []int32
-	branches   []branch
-	flags      map[eval.Field]*node
+	candidates []Candidate
+	// few backs a leaf's candidates, which saves a trip to cold memory.
+	few      [fewStatements]Candidate
+	branches []branch
+	flags    map[eval.Field]*node
 }
 
 // branch holds the subtrees that depend on one input.
 type branch struct {
 	input    *eval.Input
-	values   eval.KeyMap[*node]
+	values   table
 	prefixes *trie
 	suffixes *trie
 	kinds    []kindsChild
@@ -36,21 +46,21 @@ type kindsChild struct {
 }
 
 // AlwaysChecked returns the statements that no request can rule out.
-func (x *Index) AlwaysChecked() []int32 { return x.root.statements }
+func (x *Index) AlwaysChecked() []Candidate { return x.root.candidates }
 
-// Candidates returns, in order, the numbers of the statements whose guards may
-// hold. It reuses the memory of buf.
-func (x *Index) Candidates(buf []int32, env *eval.Env) []int32 {
+// Candidates returns, in order, the statements whose guards may hold. It reuses
+// the memory of buf.
+func (x *Index) Candidates(buf []Candidate, env *eval.Env) []Candidate {
 	found := x.root.collect(buf[:0], env)
-	slices.Sort(found)
-	return slices.Compact(found)
+	slices.SortFunc(found, func(a, b Candidate) int { return int(a.Statement - b.Statement) })
+	return slices.CompactFunc(found, func(a, b Candidate) bool { return a.Statement == b.Statement })
 }
 
-func (n *node) collect(found []int32, env *eval.Env) []int32 {
+func (n *node) collect(found []Candidate, env *eval.Env) []Candidate {
 	if n == nil {
 		return found
 	}
-	found = append(found, n.statements...)
+	found = append(found, n.candidates...)
 	for i := range n.branches {
 		found = n.branches[i].collect(found, env)
 	}
@@ -62,10 +72,10 @@ func (n *node) collect(found []int32, env *eval.Env) []int32 {
 	return found
 }
 
-func (b *branch) collect(found []int32, env *eval.Env) []int32 {
+func (b *branch) collect(found []Candidate, env *eval.Env) []Candidate {
 	value := env.Read(b.input)
 	if key, ok := value.ScalarKey(); ok {
-		found = b.values.Get(key).collect(found, env)
+		found = b.values.find(key).collect(found, env)
 	}
 	if value.Kind() == eval.KindString {
 		found = b.prefixes.collect(found, env, value.Text(), fromStart)

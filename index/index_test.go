@@ -20,21 +20,24 @@ func TestIndexEqualsScanOfAllStatements(t *testing.T) {
 		w := evaltest.New(seed)
 		size := 1 + w.IntN(150)
 		texts, counted := make([]string, size), make([]eval.Errors, size)
-		conditions, guards := make([]eval.Condition, size), make([]eval.Guard, size)
+		conditions, builder := make([]eval.Condition, size), Builder{}
 		for i := range size {
 			text, statement := w.Statement()
 			texts[i], counted[i] = text, []eval.Errors{eval.NoErrors, eval.ProvokedErrors, eval.AllErrors}[w.IntN(3)]
-			conditions[i], guards[i] = w.Layout.Compile(statement, w.Variables, counted[i])
+			compiled := w.Compile(statement)
+			conditions[i] = compiled.Condition()
+			builder.Add(compiled, counted[i])
 		}
-		index := New(guards)
+		index := builder.Build()
 		for range 200 {
 			request := w.Request(true)
 			env.Bind(&w.Layout, request)
 			candidates := index.Candidates(nil, &env)
 			for i, condition := range conditions {
 				outcome := condition(&env)
-				if _, found := slices.BinarySearch(candidates, int32(i)); !found && (outcome == eval.True || counted[i].Counts(outcome)) {
-					t.Fatalf("seed %d: skipped %s\nwhich gives outcome %d on %+v", seed, texts[i], outcome, request)
+				at, found := slices.BinarySearchFunc(candidates, i, func(c Candidate, i int) int { return int(c.Statement) - i })
+				if !found && (outcome == eval.True || counted[i].Counts(outcome)) || found && candidates[at].Condition(&env) != outcome {
+					t.Fatalf("seed %d: skipped or changed %s\nwhich gives outcome %d on %+v", seed, texts[i], outcome, request)
 				}
 			}
 			considered, skipped = considered+size, skipped+size-len(candidates)
@@ -65,19 +68,18 @@ func TestOrdinaryConditionsAreNarrowed(t *testing.T) {
 		`if context.host == "#" then context.args.z else false`,
 	} {
 		w := evaltest.New(0)
-		var guards []eval.Guard
+		var builder Builder
 		for i := range 500 {
 			var policy cedar.Policy
 			text := "forbid (principal, action, resource) when { " + strings.ReplaceAll(condition, "#", fmt.Sprint(i)) + " };"
 			if err := policy.UnmarshalCedar([]byte(text)); err != nil {
 				t.Fatal(err)
 			}
-			_, guard := w.Layout.Compile((*ast.Policy)(policy.AST()), w.Variables, eval.AllErrors)
-			guards = append(guards, guard)
+			builder.Add(w.Compile((*ast.Policy)(policy.AST())), eval.AllErrors)
 		}
 		var env eval.Env
 		env.Bind(&w.Layout, &evaltest.Request{Action: "a", Host: "a", Args: `{"x":"a","y":"a"}`})
-		if candidates := New(guards).Candidates(nil, &env); len(candidates) > 0 {
+		if candidates := builder.Build().Candidates(nil, &env); len(candidates) > 0 {
 			t.Errorf("%s leaves %d candidates", condition, len(candidates))
 		}
 	}

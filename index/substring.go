@@ -1,8 +1,48 @@
 package index
 
+import "slices"
+
 // Substrings finds the first of many names that holds a given text, in time that
 // depends on the text alone. It is the suffix automaton of the names, joined.
 type Substrings struct {
+	// words holds each state in turn, with its edges right after it, so that
+	// following a name stays within a few cache lines.
+	words []word
+}
+
+// word is a state's first name and number of edges, or an edge's byte and the
+// place of the state that it leads to.
+type word struct{ what, where int32 }
+
+// NewSubstrings indexes names, numbering them from zero.
+func NewSubstrings(names []string) *Substrings {
+	a := automaton{states: []state{{shorter: none, edges: none}}}
+	var last int32
+	for i, name := range names {
+		for _, c := range []byte(name) {
+			last = a.extend(last, int32(c), int32(i))
+		}
+		last = a.extend(last, separator, int32(i))
+	}
+	return &Substrings{a.pack()}
+}
+
+// First returns the number of the first name that holds text, which is not empty.
+func (s *Substrings) First(text string) (name int, found bool) {
+	var at int32
+	for _, c := range []byte(text) {
+		edges := s.words[at+1:][:s.words[at].where]
+		i := slices.IndexFunc(edges, func(edge word) bool { return edge.what == int32(c) })
+		if i < 0 {
+			return 0, false
+		}
+		at = edges[i].where
+	}
+	return int(s.words[at].what), at != 0
+}
+
+// automaton is Substrings while it grows.
+type automaton struct {
 	states []state
 	edges  []edge
 }
@@ -16,8 +56,7 @@ type state struct {
 }
 
 type edge struct {
-	on       int16
-	to, next int32
+	on, to, next int32
 }
 
 const (
@@ -26,74 +65,66 @@ const (
 	separator = 256
 )
 
-// NewSubstrings indexes names, numbering them from zero.
-func NewSubstrings(names []string) *Substrings {
-	s := &Substrings{states: []state{{shorter: none, firstName: none, edges: none}}}
-	var last int32
-	for i, name := range names {
-		for _, c := range []byte(name) {
-			last = s.extend(last, int16(c), int32(i))
+func (a *automaton) pack() []word {
+	words := make([]word, 0, len(a.states)+len(a.edges))
+	places := make([]int32, len(a.states))
+	for i, s := range a.states {
+		places[i], words = int32(len(words)), append(words, word{what: s.firstName})
+		for e := s.edges; e != none; e = a.edges[e].next {
+			words = append(words, word{a.edges[e].on, a.edges[e].to})
+			words[places[i]].where++
 		}
-		last = s.extend(last, separator, int32(i))
 	}
-	return s
+	for _, place := range places {
+		for i := range words[place].where {
+			words[place+1+i].where = places[words[place+1+i].where]
+		}
+	}
+	return words
 }
 
-// First returns the number of the first name that holds text, which is not empty.
-func (s *Substrings) First(text string) (name int, found bool) {
-	var at int32
-	for i := range len(text) {
-		e := s.edge(at, int16(text[i]))
-		if e == nil {
-			return 0, false
-		}
-		at = e.to
-	}
-	return int(s.states[at].firstName), at != 0
-}
-
-func (s *Substrings) edge(from int32, on int16) *edge {
-	for i := s.states[from].edges; i != none; i = s.edges[i].next {
-		if s.edges[i].on == on {
-			return &s.edges[i]
+func (a *automaton) edge(from int32, on int32) *edge {
+	for i := a.states[from].edges; i != none; i = a.edges[i].next {
+		if a.edges[i].on == on {
+			return &a.edges[i]
 		}
 	}
 	return nil
 }
 
-func (s *Substrings) addEdge(from int32, on int16, to int32) {
-	s.edges = append(s.edges, edge{on, to, s.states[from].edges})
-	s.states[from].edges = int32(len(s.edges) - 1)
+func (a *automaton) addEdge(from int32, on int32, to int32) {
+	a.edges = append(a.edges, edge{on, to, a.states[from].edges})
+	a.states[from].edges = int32(len(a.edges) - 1)
 }
 
-func (s *Substrings) addState(length, shorter, firstName int32) int32 {
-	s.states = append(s.states, state{length, shorter, firstName, none})
-	return int32(len(s.states) - 1)
+func (a *automaton) addState(length, shorter, firstName int32) int32 {
+	a.states = append(a.states, state{length, shorter, firstName, none})
+	return int32(len(a.states) - 1)
 }
 
 // extend adds one symbol to the text whose whole is the state last.
-func (s *Substrings) extend(last int32, on int16, name int32) int32 {
-	added := s.addState(s.states[last].length+1, 0, name)
+func (a *automaton) extend(last int32, on int32, name int32) int32 {
+	added := a.addState(a.states[last].length+1, 0, name)
 	from := last
-	for ; from != none && s.edge(from, on) == nil; from = s.states[from].shorter {
-		s.addEdge(from, on, added)
+	for ; from != none && a.edge(from, on) == nil; from = a.states[from].shorter {
+		a.addEdge(from, on, added)
 	}
 	if from == none {
 		return added
 	}
-	old := s.edge(from, on).to
-	if s.states[old].length == s.states[from].length+1 {
-		s.states[added].shorter = old
+	old := a.edge(from, on).to
+	if a.states[old].length == a.states[from].length+1 {
+		a.states[added].shorter = old
 		return added
 	}
 	// Only the shorter substrings of old end here too, so they move to a copy.
-	clone := s.addState(s.states[from].length+1, s.states[old].shorter, s.states[old].firstName)
-	for i := s.states[old].edges; i != none; i = s.edges[i].next {
-		s.addEdge(clone, s.edges[i].on, s.edges[i].to)
+	clone := a.addState(a.states[from].length+1, a.states[old].shorter, a.states[old].firstName)
+	for i := a.states[old].edges; i != none; i = a.edges[i].next {
+		a.addEdge(clone, a.edges[i].on, a.edges[i].to)
 	}
-	for ; from != none && s.edge(from, on).to == old; from = s.states[from].shorter {
-		s.edge(from, on).to = clone
+	for ; from != none && a.edge(from, on).to == old; from = a.states[from].shorter {
+		a.edge(from, on).to = clone
 	}
-	s.states[old].shorter, s.states[added].shorter = clone, clone
+	a.states[old].shorter, a.states[added].shorter = clone, clone
 	return added
 }

@@ -64,7 +64,7 @@ func (t *trie) with(text string, n *node, d direction) *trie {
 }
 
 // collect searches the subtree of every text that s starts or ends with.
-func (t *trie) collect(found []int32, env *eval.Env, s string, d direction) []int32 {
+func (t *trie) collect(found []Candidate, env *eval.Env, s string, d direction) []Candidate {
 	for t != nil && len(t.text) <= len(s) {
 		head, rest := d.cut(s, len(t.text))
 		if head != t.text {

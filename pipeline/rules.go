@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/compile"
+	"github.com/sluice/sluice/index"
 	"github.com/sluice/sluice/internal/eval"
 )
 
 // rules holds the statements met in one decision, each by its place in the bundle.
 type rules struct {
-	candidates []int32
+	candidates []index.Candidate
 	permits    []int32
 	forbids    []int32
 	// unapproved are the statements that fired but need a person's consent.
@@ -50,29 +51,30 @@ func (d *Decider) applyRulesOnce() bool {
 	r.candidates = d.snapshot.Index.Candidates(r.candidates, &d.env)
 	firstPermit := len(r.permits)
 	var denying *compile.Statement
-	var erred []int32
-	for i, place := range r.candidates {
+	erred := make([]int32, 0, 1)
+	for _, candidate := range r.candidates {
+		place := candidate.Statement
 		statement := &d.snapshot.Statements[place]
 		// The rule that denies runs to its end, for the findings of its other forbids.
 		if denying != nil && statement.Rule != denying.Rule {
 			break
 		}
-		switch outcome := statement.Condition(&d.env); {
+		switch outcome := candidate.Condition(&d.env); {
 		case outcome == eval.True && !statement.Forbid:
 			r.permits = append(r.permits, place)
 		case outcome == eval.True && statement.NeedsApproval:
 			r.unapproved = append(r.unapproved, place)
 		case outcome == eval.True:
 			r.forbids, denying = append(r.forbids, place), statement
-		case erred == nil && statement.Errors.Counts(outcome):
-			erred, denying = r.candidates[i:i+1], statement
+		case len(erred) == 0 && statement.Errors.Counts(outcome):
+			erred, denying = append(erred, place), statement
 			d.decision.Fault = d.env.Fault()
 		}
 	}
 	switch {
 	case len(r.forbids) > 0:
 		d.denyByForbids()
-	case erred != nil:
+	case len(erred) > 0:
 		d.denyBy(erred, PolicyDenied, evaluationError)
 	default:
 		return !d.decision.IsCall || d.isGranted(r.permits[firstPermit:])

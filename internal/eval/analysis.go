@@ -1,11 +1,5 @@
 package eval
 
-import (
-	"github.com/cedar-policy/cedar-go/types"
-
-	"github.com/sluice/sluice/internal/rawjson"
-)
-
 // Errors says which of a statement's errors affect a decision.
 type Errors Kinds
 
@@ -100,8 +94,8 @@ func (t *term) trueWhen() Guard {
 		return equalTo(input, key)
 	}
 	switch {
-	case t.pattern != nil && t.operands[0].form == read:
-		return likeGuard(t.operands[0].input, *t.pattern)
+	case t.form == apply && t.operator.glob != nil && t.operands[0].form == read:
+		return t.operator.glob.guard(t.operands[0].input)
 	case t.operator == opContains && t.operands[0].form == constant && t.operands[1].form == read:
 		if set := t.operands[0].value; set.kind == KindSet && len(set.detail.elements.list) <= maxTests {
 			return equalTo(t.operands[1].input, set.detail.elements.list...)
@@ -121,40 +115,4 @@ func equalTo(input *Input, keys ...Key) Guard {
 		}
 	}
 	return guardOf(input, others, tests...)
-}
-
-// likeGuard tests the longer of a pattern's literal ends.
-func likeGuard(input *Input, pattern types.Pattern) Guard {
-	prefix, suffix, wild := literalEnds(pattern)
-	test := Test{HasPrefix, Key{kind: KindString, s: prefix}}
-	switch {
-	case !wild:
-		test.Relation = Equals
-	case len(suffix) > len(prefix):
-		test = Test{HasSuffix, Key{kind: KindString, s: suffix}}
-	case prefix == "":
-		return guardOf(input, 1<<KindString)
-	}
-	return guardOf(input, 0, test)
-}
-
-// literalEnds reads a pattern's JSON form, the only view that cedar-go gives of its parts.
-func literalEnds(pattern types.Pattern) (prefix, suffix string, wild bool) {
-	parts, err := pattern.MarshalJSON()
-	if err != nil {
-		return "", "", true
-	}
-	c := rawjson.NewCursor(string(parts))
-	for range c.Elements() {
-		part := c.Skip()
-		if part.Kind() != rawjson.Object {
-			suffix, wild = "", true
-			continue
-		}
-		literal, _ := part.Member("Literal")
-		if suffix = literal.Text(new(rawjson.Arena)); !wild {
-			prefix = suffix
-		}
-	}
-	return prefix, suffix, wild
 }

@@ -1,10 +1,5 @@
 package eval
 
-import (
-	"github.com/cedar-policy/cedar-go/x/exp/ast"
-	cedareval "github.com/cedar-policy/cedar-go/x/exp/eval"
-)
-
 // Outcome is the result of a condition. The zero Outcome is an error.
 type Outcome uint8
 
@@ -22,14 +17,6 @@ const (
 type Condition func(*Env) Outcome
 
 type expression func(*Env) Value
-
-// Compile compiles a statement. The guard holds whenever the condition would
-// be true or raise one of the counted errors.
-func (l *Layout) Compile(statement *ast.Policy, variables Variables, counted Errors) (Condition, Guard) {
-	t := lowering{l, variables}.lower(cedareval.PolicyToNode(statement).AsIsNode())
-	b := analysis{counted}.behaviour(t)
-	return t.condition(), either(b.isTrue, b.errs)
-}
 
 // outcome reads a value as a condition.
 func (e *Env) outcome(v Value) Outcome {
@@ -65,6 +52,20 @@ func outcomeOf(b bool) Outcome {
 }
 
 func (t *term) condition() Condition {
+	if t.asCondition == nil {
+		t.asCondition = t.makeCondition()
+	}
+	return t.asCondition
+}
+
+func (t *term) expression() expression {
+	if t.asExpression == nil {
+		t.asExpression = t.makeExpression()
+	}
+	return t.asExpression
+}
+
+func (t *term) makeCondition() Condition {
 	switch t.form {
 	case and, or:
 		left, right := t.operands[0].condition(), t.operands[1].condition()
@@ -126,7 +127,7 @@ func equalsCondition(input *Input, wanted Key) Condition {
 	}
 }
 
-func (t *term) expression() expression {
+func (t *term) makeExpression() expression {
 	switch t.form {
 	case constant:
 		value := t.value

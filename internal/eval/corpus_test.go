@@ -111,9 +111,10 @@ func authorize(policies *cedar.PolicySet, entities types.EntityMap, inputs value
 		return layout.Supplied(field, inputs[field].kind)
 	}
 	variables := Variables{declare(0), declare(1), declare(2), declare(3)}
+	compiler := NewCompiler(&layout)
 	fired := map[cedar.Effect][]cedar.PolicyID{}
 	for id, policy := range policies.All() {
-		condition, _ := layout.Compile((*ast.Policy)(policy.AST()), variables, NoErrors)
+		condition := compiler.Compile((*ast.Policy)(policy.AST()), variables).Condition()
 		var env Env
 		env.Bind(&layout, inputs)
 		switch condition(&env) {

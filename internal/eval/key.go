@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/sluice/sluice/internal/rawjson"
 )
@@ -28,6 +30,23 @@ func (v Value) ScalarKey() (Key, bool) {
 		return Key{kind: v.kind, n: v.n, s: v.s}, true
 	}
 	return Key{}, false
+}
+
+// Hash returns a hash that equal keys share.
+func (k Key) Hash(seed maphash.Seed) uint64 {
+	if k.s == "" {
+		return maphash.Comparable(seed, k.n)
+	}
+	return maphash.String(seed, k.s)
+}
+
+// StoredIn returns an equal key whose text, if it fits, is a copy in buf. Nothing
+// may change buf afterwards.
+func (k Key) StoredIn(buf []byte) Key {
+	if len(k.s) <= len(buf) {
+		k.s = unsafe.String(unsafe.SliceData(buf), copy(buf, k.s))
+	}
+	return k
 }
 
 // keyOf reports false for a fault, or a set or record that holds one.
@@ -118,40 +137,4 @@ func digest(kind Kind, parts []Key) Key {
 	}
 	sum := sha256.Sum256(encoded)
 	return Key{kind: kind, s: string(sum[:])}
-}
-
-// KeyMap maps keys to values. The zero KeyMap is empty.
-type KeyMap[V any] struct {
-	// Keys in one map are nearly always strings, or entities of one type. Those
-	// that differ from the first only in their text take Go's fast path for strings.
-	textual Key
-	byText  map[string]V
-	others  map[Key]V
-}
-
-func (m *KeyMap[V]) isTextual(key Key) bool {
-	return key.kind == m.textual.kind && key.n == m.textual.n && key.entityType == m.textual.entityType
-}
-
-// Get returns the key's value, or the zero value.
-func (m *KeyMap[V]) Get(key Key) V {
-	if m.isTextual(key) {
-		return m.byText[key.s]
-	}
-	return m.others[key]
-}
-
-// Set gives the key a value.
-func (m *KeyMap[V]) Set(key Key, value V) {
-	if m.byText == nil {
-		m.textual, m.byText = key, map[string]V{}
-	}
-	if m.isTextual(key) {
-		m.byText[key.s] = value
-		return
-	}
-	if m.others == nil {
-		m.others = map[Key]V{}
-	}
-	m.others[key] = value
 }

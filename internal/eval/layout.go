@@ -16,8 +16,7 @@ type Layout struct {
 	// Entities is the entity store. Nil is an empty one.
 	Entities types.EntityGetter
 
-	slots       int
-	entityTypes map[types.EntityType]EntityType
+	slots int
 }
 
 // Input is a variable, or an attribute path from one.
@@ -94,22 +93,6 @@ func (l *Layout) attributeOf(in *Input, name string) *Input {
 	l.slots++
 	in.attributes[name] = &Input{slot: l.slots - 1, kinds: anyKind, parent: in, name: name}
 	return in.attributes[name]
-}
-
-// literal converts a constant. Entities share their type's detail, since a large
-// bundle names very many.
-func (l *Layout) literal(v types.Value) Value {
-	uid, isEntity := v.(types.EntityUID)
-	if !isEntity {
-		return FromCedar(v)
-	}
-	if l.entityTypes == nil {
-		l.entityTypes = map[types.EntityType]EntityType{}
-	}
-	if _, known := l.entityTypes[uid.Type]; !known {
-		l.entityTypes[uid.Type] = NewEntityType(string(uid.Type))
-	}
-	return l.entityTypes[uid.Type].Entity(string(uid.ID))
 }
 
 // declaredRecord serves the rare statement that uses such a record whole.

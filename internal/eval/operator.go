@@ -20,6 +20,8 @@ type operator struct {
 	// searches says that it looks inside sets and records, where a caller's data
 	// may be unreadable.
 	searches bool
+	// glob is set for `like`.
+	glob *glob
 }
 
 func unaryOp(accepts Kind, gives Kinds, f func(*Env, Value) Value) *operator {

@@ -39,7 +39,7 @@ func TestLazyInputsEqualCedarGo(t *testing.T) {
 	var env eval.Env
 	for range 4000 {
 		text, statement := w.Statement()
-		condition, _ := w.Layout.Compile(statement, w.Variables, eval.NoErrors)
+		condition := w.Compile(statement).Condition()
 		for range 10 {
 			request := w.Request(false)
 			env.Bind(&w.Layout, request)

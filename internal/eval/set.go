@@ -11,12 +11,12 @@ import (
 type keySet struct {
 	list []Key
 	// hashed holds the same keys once there are too many to compare in turn.
-	hashed *KeyMap[bool]
+	hashed map[Key]bool
 }
 
 func (s *keySet) has(key Key) bool {
 	if s.hashed != nil {
-		return s.hashed.Get(key)
+		return s.hashed[key]
 	}
 	return slices.Contains(s.list, key)
 }
@@ -29,11 +29,11 @@ func (s *keySet) add(key Key) {
 	s.list = append(s.list, key)
 	switch {
 	case s.hashed != nil:
-		s.hashed.Set(key, true)
+		s.hashed[key] = true
 	case len(s.list) > fewKeys:
-		s.hashed = new(KeyMap[bool])
+		s.hashed = map[Key]bool{}
 		for _, key := range s.list {
-			s.hashed.Set(key, true)
+			s.hashed[key] = true
 		}
 	}
 }

@@ -1,9 +1,9 @@
 // Package eval compiles Cedar statements to closures over typed slots.
 //
-// A host describes its variables in a Layout. Compile resolves each attribute
+// A host describes its variables in a Layout. A Compiler resolves each attribute
 // path against them once, folds what is constant, and leaves closures that read
-// the rest from an Env, which asks the host for each input at most once. Compile
-// also derives the Guard by which an index may skip the statement.
+// the rest from an Env, which asks the host for each input at most once. It also
+// derives the Guard by which an index may skip a statement.
 package eval
 
 import (

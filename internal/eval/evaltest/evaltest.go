@@ -28,13 +28,15 @@ const (
 type World struct {
 	*jsontest.Generator
 	Layout    eval.Layout
-	Variables eval.Variables
+	variables eval.Variables
+	compiler  *eval.Compiler
 }
 
 // New returns the world of that seed.
 func New(seed uint64) *World {
 	w := &World{Generator: jsontest.New(seed)}
-	w.Variables = eval.Variables{
+	w.compiler = eval.NewCompiler(&w.Layout)
+	w.variables = eval.Variables{
 		Principal: eval.Constant(eval.NewEntityType("User").Entity("u")),
 		Action:    w.Layout.Supplied(action, eval.KindEntity),
 		Resource:  eval.Constant(eval.NewEntityType("Tool").Entity("t")),
@@ -48,6 +50,11 @@ func New(seed uint64) *World {
 		}, nil),
 	}
 	return w
+}
+
+// Compile compiles a statement in this world.
+func (w *World) Compile(statement *ast.Policy) eval.Statement {
+	return w.compiler.Compile(statement, w.variables)
 }
 
 // Request is one request's inputs. It is an eval.Source.
@@ -164,7 +171,7 @@ func (w *World) condition(depth int) string {
 	in, set := w.input(), "["+w.list(0, w.constant)+"]"
 	return "(" + w.Pick(
 		in+" == "+w.constant(), in+" == "+w.constant(), w.constant()+" == "+in, in+" != "+w.constant(), in+" == "+w.input(),
-		in+` like "`+w.Pick("", "*", "a*", "ab*", "*b", "*ab", "a*c", "*b*", "ab")+`"`,
+		in+` like "`+w.Pick("", "*", "a*", "ab*", "*b", "*ab", "a*c", "*b*", "ab", "*a*b*", "a*b*b", "ab*bc")+`"`,
 		set+".contains("+in+")", set+".contains("+in+")", in+".contains("+w.constant()+")", "["+in+"].containsAny("+set+")",
 		in+".containsAll("+w.input()+")", in+".containsAny("+set+")", in+".isEmpty()",
 		in+" > 1", in+" + 1 < "+w.input(), in+" in ["+w.action()+"]", in+" is Action",
