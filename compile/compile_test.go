@@ -120,3 +120,53 @@ forbid (principal, action, resource) when { context.request.hour > 20 };
 		t.Fatalf("%v: %d statements are always checked, want 2", err, snapshot.AlwaysChecked())
 	}
 }
+
+func own(kind, name, spec string) string {
+	return strings.Replace(document(kind, name, spec), "kind:", "apiVersion: sluice/v1\nkind:", 1)
+}
+
+func toolPolicy(appliesTo, definition string) string {
+	return own("ToolPolicy", fmt.Sprintf("%q", "for "+appliesTo), fmt.Sprintf("{applies_to: {%s}, definition: %q}", appliesTo, definition))
+}
+
+func TestToolLoadErrors(t *testing.T) {
+	server := func(spec string) string { return own("Server", "s", "{"+spec+"}") }
+	half := "//" + strings.Repeat("x", 32<<10)
+	for want, text := range map[string]string{
+		"is plain http":           server("kind: http, url: http://a.example"),
+		"not an http or https":    server("kind: mcp, url: a.example/mcp"),
+		"credentials, a query":    server("kind: http, url: 'https://me:pw@a.example'"),
+		"has no url":              server("kind: http"),
+		"has no api":              server("kind: model, url: https://a.example"),
+		"only a model":            server("kind: mcp, api: openai"),
+		"a web Server has no url": server("kind: web, url: https://a.example"),
+		"the web Server already":  server("kind: web") + own("Server", "t", "{kind: web}"),
+		"has the same url":        server("kind: mcp, url: https://a.example/x") + own("Server", "t", "{kind: http, url: 'https://A.example.:443/X/'}"),
+		"cannot name a Server":    own("Server", "a/b", "{kind: mcp}"),
+		"has no value":            toolPolicy("agent: ", permitAll),
+		"no meaning in a Tool":    toolPolicy("", `@apf_effect("e")`+permitAll),
+		"is over 64 KiB":          toolPolicy("namespace: a", half) + toolPolicy("agent: b", half),
+		"":                        toolPolicy("namespace: a", half) + toolPolicy("namespace: b, agent: b", half) + server("kind: mcp, url: http://localhost:1"),
+	} {
+		problems := problemsOf(text)
+		if want == "" && problems != nil || want != "" && (len(problems) != 1 || !strings.Contains(problems[0].Message, want)) {
+			t.Errorf("want %q, got:\n%.500v", want, problems)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for definition, want := range map[string]string{
+		`permit (principal, action == Action::"tools/call", resource) when { context.args.x };`:      "does not fit the schema",
+		`permit (principal, action == Action::"tools/call", resource) when { resource.nmae == "" };`: "nmae",
+		`@approval("group:ops")` + permitAll:                                                         `"group:ops" names nobody`,
+		`@approval @approval_wait("soon")` + permitAll:                                               `"soon" cannot be read`,
+		`@approval_wait("1h")` + permitAll:                                                           "has no effect",
+		`@approval("user:7, role:admin, wait=1h") permit (principal, action == Action::"http", resource in Server::"a") when { context.query == resource.path };`: "",
+	} {
+		snapshot, err := ReadDir(fstest.MapFS{"p.yaml": {Data: []byte(toolPolicy("", definition))}}, ".")
+		if err != nil || len(snapshot.Warnings) != min(len(want), 1) || !strings.Contains(snapshot.Warnings.Error(), want) {
+			t.Errorf("%s: want %q, got %v and %v", definition, want, err, snapshot.Warnings)
+		}
+	}
+}

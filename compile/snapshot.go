@@ -29,7 +29,11 @@ type Snapshot struct {
 	Index      *index.Index
 	Layout     eval.Layout
 	Annotators
+	// Tools is nil for a bundle without a Server or a ToolPolicy.
+	Tools *Tools
 
+	// Warnings point at what loads but may not be what its author meant.
+	Warnings bundle.Problems
 	// Retained are the documents that play no part in deciding a request.
 	Retained []bundle.Retained
 
@@ -38,7 +42,20 @@ type Snapshot struct {
 }
 
 // AlwaysChecked returns how many statements the index can never rule out.
-func (s *Snapshot) AlwaysChecked() int { return len(s.Index.AlwaysChecked()) }
+func (s *Snapshot) AlwaysChecked() int {
+	if s.Tools == nil {
+		return len(s.Index.AlwaysChecked())
+	}
+	return len(s.Index.AlwaysChecked()) + len(s.Tools.Index.AlwaysChecked())
+}
+
+// Size returns the number of statements, in both dialects.
+func (s *Snapshot) Size() int {
+	if s.Tools == nil {
+		return len(s.Statements)
+	}
+	return len(s.Statements) + len(s.Tools.Statements)
+}
 
 // RuleNaming returns the first capability rule whose name holds the tool's.
 func (s *Snapshot) RuleNaming(tool string) (name string, found bool) {
@@ -109,6 +126,7 @@ func compile(b *bundle.Bundle, problems bundle.Problems) (*Snapshot, error) {
 		c.effects[b.Effects[i].Name] = c.effect(&b.Effects[i])
 	}
 	c.rules(b.Rules, variables)
+	c.Tools = c.tools(b.Servers, b.ToolPolicies)
 	if err := c.problems.Err(); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ type source interface {
 }
 
 func (p *provider) applies(to *Subject) bool {
-	if p.actions != nil && !p.actions[to.Tool] && !p.actions[to.Action] {
+	if p.actions != nil && !p.actions[to.Tool] && !p.actions[to.Action] && (to.Server == "" || !p.actions[to.Server+"/"+to.Tool]) {
 		return false
 	}
 	return p.hosts == nil || slices.ContainsFunc(p.hosts, func(host string) bool {

@@ -11,7 +11,9 @@ type Subject struct {
 	CorrelationID string
 
 	User, Tool, Capability, Action string
-	SandboxID, AgentType           string
+	// Server is the one that the request belongs to, if any.
+	Server               string
+	SandboxID, AgentType string
 	// Attested says that a supervisor's token vouches for SandboxID.
 	Attested bool
 	// These are in canonical form.

@@ -8,7 +8,8 @@
 //  2. Enrich. Providers, if there are any, supply facts from other systems.
 //  3. Annotate. Detectors describe the request, each when a rule first asks for it.
 //  4. Rules. The index yields the statements that could apply, in bundle order. A
-//     forbid denies, and a tool call needs a permit from a capability rule.
+//     forbid denies, and a tool call needs a permit from a capability rule. A
+//     request that tool policies govern needs a permit from them instead.
 //  5. Effects. Those of the permits that fired edit the body and headers.
 //
 // Deciding cannot fail: whatever goes wrong is a denial with a Code.
@@ -18,6 +19,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -25,6 +27,7 @@ import (
 	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/eval"
 	"github.com/sluice/sluice/internal/rawjson"
+	"github.com/sluice/sluice/internal/target"
 	"github.com/sluice/sluice/pip"
 )
 
@@ -48,6 +51,7 @@ type Decider struct {
 	records   records
 	annotator annotator
 	rules     rules
+	tools     tools
 	effects   effects
 	reason    []byte
 
@@ -61,27 +65,28 @@ type Decider struct {
 // Decider, and is valid until the Decider's next call.
 func (d *Decider) Decide(ctx context.Context, snapshot *compile.Snapshot, request *Request) (decision *Decision) {
 	d.begin(snapshot, request)
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("a decision panicked", "cause", cause, "stack", string(debug.Stack()))
-			*d = Decider{Gates: d.Gates, Providers: d.Providers} // its working memory may be in any state
-			decision = d.Refuse(request, EvaluationFailed)
-		}
-	}()
+	defer d.survive(request)
+	decision = &d.decision
 	if refusal := d.read(ctx); refusal != "" {
-		d.decision.Refuse(refusal)
-		return &d.decision
+		decision.Refuse(refusal)
+		return decision
 	}
-	if d.Providers != nil && !d.enrich(ctx) {
-		return &d.decision
-	}
-	if d.applyRules() {
+	if d.route() && (d.Providers == nil || d.enrich(ctx)) && d.applyRules() && d.removeProviderTools() {
 		d.applyEffects()
 	}
 	if request.Direct == nil {
 		d.enforceLimits()
 	}
-	return &d.decision
+	return decision
+}
+
+// survive turns a panic into a denial.
+func (d *Decider) survive(request *Request) {
+	if cause := recover(); cause != nil {
+		slog.Error("a decision panicked", "cause", cause, "stack", string(debug.Stack()))
+		*d = Decider{Gates: d.Gates, Providers: d.Providers} // its working memory may be in any state
+		d.Refuse(request, EvaluationFailed)
+	}
 }
 
 // Refuse denies a request without consulting policy, for a fault that an entrance found.
@@ -100,6 +105,7 @@ func (d *Decider) Release() {
 	d.env.Reset()
 	d.annotator.reset()
 	d.rules.reset()
+	d.tools.reset()
 	d.effects.reset()
 }
 
@@ -111,9 +117,9 @@ func (d *Decider) begin(snapshot *compile.Snapshot, request *Request) {
 		d.readDirect(request.Direct)
 		return
 	}
-	d.decision.Host = canonicalHost(request.Host)
-	d.decision.Method = canonicalMethod(request.Method)
-	d.decision.Path = canonicalPath(request.Path)
+	d.decision.Host = target.Host(request.Host)
+	d.decision.Method = strings.ToUpper(request.Method)
+	d.decision.Path = target.Path(request.Path)
 }
 
 // time reads the clock only if policy asks for it.

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -166,27 +165,6 @@ func TestOnlyLargeBodiesPassTheGates(t *testing.T) {
 	}
 }
 
-func TestCanonicalPath(t *testing.T) {
-	for sent, want := range map[string]string{
-		"": "/", "*": "/*", "/a/": "/a/", "/a/..": "/", "/a/b/.": "/a/b/", "/../a": "/a", "/..;x/a%3bb": "/a",
-		"/.well-known/%7e%c3%a9 é": "/.well-known/~%C3%A9%20%C3%A9", "/a%2fb": "/a%2Fb", "/100%": "/100%25", "/%252F": "/%252F",
-	} {
-		if got := canonicalPath(sent); got != want {
-			t.Errorf("%q gives %q, want %q", sent, got, want)
-		}
-	}
-	g := jsontest.New(1)
-	for range 5000 {
-		sent := "/"
-		for range g.IntN(8) {
-			sent += g.Pick("/", "/", ".", "..", "a", "b")
-		}
-		if got := canonicalPath(sent); path.Clean(got) != path.Clean(sent) || strings.TrimSuffix(got, "/") != strings.TrimSuffix(path.Clean(got), "/") {
-			t.Fatalf("%q gives %q, and path.Clean %q", sent, got, path.Clean(sent))
-		}
-	}
-}
-
 // checkSound holds a decision to what is true of all, whatever was sent.
 func checkSound(t *testing.T, reused *Decider, snapshot *compile.Snapshot, request *Request) *Decision {
 	t.Helper()
@@ -240,9 +218,6 @@ func FuzzDecide(f *testing.F) {
 		if decision.Allowed && (bytes.Contains(body, []byte(`"AKIAIOSFODNN7EXAMPLE"`)) || decision.IsCall && !slices.Contains(
 			[]string{"read_file", "list_directory", "search_code", "get_issue", "write_file", "post_message"}, decision.Tool)) {
 			t.Fatalf("allowed %q", body)
-		}
-		if once := canonicalPath(path); canonicalPath(once) != once {
-			t.Fatalf("%q gives %q, which is not canonical", path, once)
 		}
 	})
 }

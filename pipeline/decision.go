@@ -14,6 +14,8 @@ type Decision struct {
 	// Statements are the labels of those that decided: the permits that fired, or
 	// the forbids that fired, or the statement that erred.
 	Statements []string
+	// Approvals are all needed to lift a denial with the code ApprovalRequired.
+	Approvals []Approval
 	// Fault describes an evaluation error, for the operator. It holds nothing of the request.
 	Fault string
 	// Providers lists what each gave. One whose failure denied the request comes last.
@@ -28,11 +30,17 @@ type Decision struct {
 	Verdict  bundle.Verdict
 	// Patches lists those that were applied to make Body.
 	Patches []AppliedPatch
+	// Removed names the provider-run tools that were taken out of a model request.
+	Removed []string
 
 	// These say what was judged: the request in its canonical form.
 	Host, Method, Path string
 	IsCall             bool
 	Tool               string
+	// Arguments is the JSON of a call's arguments, as sent. It may be empty.
+	Arguments string
+	// Server names the one that the request belongs to, if any.
+	Server string
 }
 
 // HeaderEdit is a change to make to the request's headers.
@@ -105,7 +113,7 @@ func (d *Decision) Refuse(code Code) { d.deny(code, fixedReasons[code]) }
 // deny drops every edit and finding, and keeps what was judged.
 func (d *Decision) deny(code Code, reason string) {
 	d.Allowed, d.Code, d.Reason = false, code, reason
-	d.HasBody, d.Body, d.Verdict = false, nil, ""
+	d.HasBody, d.Body, d.Verdict, d.Removed, d.Approvals = false, nil, "", nil, nil
 	d.Statements, d.Headers, d.Findings, d.Patches = d.Statements[:0], d.Headers[:0], d.Findings[:0], d.Patches[:0]
 }
 

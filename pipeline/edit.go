@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"unsafe"
@@ -25,7 +26,7 @@ var (
 func (d *Decider) editBody() (err error) {
 	e := &d.effects
 	switch {
-	case len(e.patches)+len(e.redactions) == 0 && !d.decision.HasBody:
+	case len(e.patches)+len(e.redactions)+len(d.decision.Removed) == 0 && !d.decision.HasBody:
 		return nil
 	case d.request.Direct != nil:
 		return errNoBody
@@ -37,14 +38,14 @@ func (d *Decider) editBody() (err error) {
 	case !d.body.IsText():
 		return errNotText
 	}
-	text := d.body.Text
+	text := cmp.Or(d.tools.filtered, d.body.Text)
 	for _, patch := range e.patches {
 		if text, err = patch.Apply(text); err != nil {
 			return err
 		}
 	}
 	edited, changed, err := d.redact(text)
-	if err != nil || !changed && len(e.patches) == 0 {
+	if err != nil || !changed && len(e.patches)+len(d.decision.Removed) == 0 {
 		return err
 	}
 	if !changed {

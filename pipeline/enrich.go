@@ -21,7 +21,7 @@ func (d *Decider) facts() eval.Value {
 func (d *Decider) enrich(ctx context.Context) bool {
 	request, decision := d.request, &d.decision
 	subject := pip.Subject{
-		CorrelationID: request.ID, Tool: decision.Tool, Action: d.action(),
+		CorrelationID: request.ID, Server: decision.Server, Tool: decision.Tool, Action: d.action(),
 		SandboxID: request.SandboxID, Attested: request.Attested, Run: pip.Run(request.Run),
 		Scheme: request.Scheme, Host: decision.Host, Method: decision.Method, Path: decision.Path,
 	}

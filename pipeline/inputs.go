@@ -63,8 +63,7 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	case compile.FieldFacts:
 		return d.facts()
 	case compile.FieldQuery:
-		queries := d.queries()
-		return eval.String(queries.texts[queries.current])
+		return eval.String(d.queries().text())
 	case compile.FieldPort:
 		return eval.Long(int64(d.request.Port))
 	case compile.FieldHeaders:
@@ -81,7 +80,7 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	case compile.FieldHour:
 		return eval.Long(int64(d.time().Hour()))
 	case compile.FieldWeekday:
-		return eval.Long(int64(d.time().Weekday()+6)%7 + 1) // Monday is 1
+		return d.weekday()
 	case compile.FieldNamespace:
 		return eval.String(d.request.Run.Namespace)
 	case compile.FieldAgent:
@@ -91,6 +90,9 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	}
 	return d.annotate(&d.snapshot.Annotations[field-compile.FirstAnnotation])
 }
+
+// weekday counts from 1 on Monday.
+func (d *Decider) weekday() eval.Value { return eval.Long(int64(d.time().Weekday()+6)%7 + 1) }
 
 // Raised implements eval.Source.
 func (in *inputs) Raised() []eval.Field { return (*Decider)(in).raisedFlags() }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice/sluice/internal/target"
 )
 
 // OpenShell rejects a result beyond these limits, and under fail_open it then lets
@@ -20,7 +22,7 @@ const (
 
 func (d *Decider) enforceLimits() {
 	switch decision := &d.decision; {
-	case len(decision.Body) > MaxBodyBytes:
+	case len(decision.Body) > d.request.limit(MaxBodyBytes):
 		decision.Refuse(ReplacementTooLarge)
 	case !validHeaderEdits(decision.Headers):
 		decision.Refuse(InvalidHeaderMutation)
@@ -44,7 +46,7 @@ func validHeaderEdits(edits []HeaderEdit) bool {
 
 // holdsPlaceholder reports whether OpenShell could turn a value into a credential.
 func holdsPlaceholder(value string) bool {
-	text := percentDecode(value)
+	text := target.Unescape(value)
 	if scheme, credentials, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "basic") {
 		decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(credentials))
 		text += string(decoded)

@@ -34,7 +34,7 @@ func (d *Decider) read(ctx context.Context) Code {
 	if d.request.Direct != nil {
 		return ""
 	}
-	if len(d.request.Body) > MaxBodyBytes {
+	if len(d.request.Body) > d.request.limit(MaxBodyBytes) {
 		return BodyTooLarge
 	}
 	d.format = body.Format{}
@@ -43,7 +43,7 @@ func (d *Decider) read(ctx context.Context) Code {
 	}
 	switch err := d.readBody(ctx); {
 	case err == nil && !d.selectsRepeatedKey():
-		d.decision.IsCall, d.decision.Tool = d.body.IsCall, d.body.Tool
+		d.decision.IsCall, d.decision.Tool, d.decision.Arguments = d.body.IsCall, d.body.Tool, string(d.body.ArgumentsJSON)
 		return ""
 	case errors.Is(err, errNoCapacity):
 		return CapacityExceeded
@@ -56,24 +56,24 @@ func (d *Decider) read(ctx context.Context) Code {
 }
 
 func (d *Decider) readBody(ctx context.Context) error {
-	sent := d.request.Body
+	sent, limit := d.request.Body, d.request.limit(MaxDecodedBytes)
 	if d.Gates == (Gates{}) {
-		return d.body.Read(sent, d.format, MaxDecodedBytes)
+		return d.body.Read(sent, d.format, limit)
 	}
 	// Only decompressing a body tells whether it is small.
-	if len(sent) <= SmallBodyBytes {
+	if len(sent) <= SmallBodyBytes && limit > SmallBodyBytes {
 		if err := d.body.Read(sent, d.format, SmallBodyBytes); !errors.Is(err, body.ErrTooLarge) {
 			return err
 		}
 	}
 	if d.format.Compressed() {
-		if !d.Decoded.Acquire(ctx, MaxDecodedBytes) {
+		if !d.Decoded.Acquire(ctx, limit) {
 			return errNoCapacity
 		}
-		defer func() { d.Decoded.Release(MaxDecodedBytes - len(d.body.Bytes)) }()
+		defer func() { d.Decoded.Release(limit - len(d.body.Bytes)) }()
 	}
 	if d.holdsWorker = d.Workers.Acquire(ctx, 1); !d.holdsWorker {
 		return errNoCapacity
 	}
-	return d.body.Read(sent, d.format, MaxDecodedBytes)
+	return d.body.Read(sent, d.format, limit)
 }

@@ -1,6 +1,9 @@
 package pipeline
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Request is something that an agent is about to do. Decide only reads it.
 type Request struct {
@@ -31,7 +34,16 @@ type Request struct {
 	Body []byte
 	// WebSocket says that Body is a text message on a connection to the target.
 	WebSocket bool
+	// MaxBody, unless it is zero, replaces both limits on the body.
+	MaxBody int
+	// Server names the Server of a request that has no URL, as on stdio.
+	Server string
+
+	// Approved lists what people have consented to, for this very request.
+	Approved []Approval
 }
+
+func (r *Request) limit(usual int) int { return cmp.Or(r.MaxBody, usual) }
 
 // Header is one header line. Its name may be in any case.
 type Header struct{ Name, Value string }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/compile"
@@ -13,12 +14,12 @@ type rules struct {
 	candidates []index.Candidate
 	permits    []int32
 	forbids    []int32
-	// unapproved are the statements that fired but need a person's consent.
-	unapproved []int32
+	// needed are the approvals that the statements which fired ask for.
+	needed []Approval
 }
 
 func (r *rules) reset() {
-	r.permits, r.forbids, r.unapproved = r.permits[:0], r.forbids[:0], r.unapproved[:0]
+	r.permits, r.forbids, r.needed = r.permits[:0], r.forbids[:0], nil
 }
 
 // applyRules reports whether the rules allow the request, however it is read.
@@ -26,13 +27,12 @@ func (r *rules) reset() {
 func (d *Decider) applyRules() bool {
 	rounds := 0
 	for more := true; more; more = d.readings.advance() {
-		if rounds++; !d.applyRulesOnce() {
+		if rounds++; !d.applyRulesOnce() || !d.applyToolPolicy() {
 			return false
 		}
 	}
 	r := &d.rules
-	if len(r.unapproved) > 0 {
-		d.denyBy(r.unapproved[:1], ApprovalRequired, ": approval required")
+	if !d.isApproved() {
 		return false
 	}
 	if rounds > 1 {
@@ -41,6 +41,7 @@ func (d *Decider) applyRules() bool {
 		d.bindEnv() // effects take their values from the request as sent
 	}
 	d.decision.Allowed = true
+	d.nameToolPermits()
 	d.name(r.permits)
 	return true
 }
@@ -62,8 +63,8 @@ func (d *Decider) applyRulesOnce() bool {
 		switch outcome := candidate.Condition(&d.env); {
 		case outcome == eval.True && !statement.Forbid:
 			r.permits = append(r.permits, place)
-		case outcome == eval.True && statement.NeedsApproval:
-			r.unapproved = append(r.unapproved, place)
+		case outcome == eval.True && statement.Approval != nil:
+			d.need(Approval{}.or(statement.Label, statement.Approval))
 		case outcome == eval.True:
 			r.forbids, denying = append(r.forbids, place), statement
 		case len(erred) == 0 && statement.Errors.Counts(outcome):
@@ -77,7 +78,7 @@ func (d *Decider) applyRulesOnce() bool {
 	case len(erred) > 0:
 		d.denyBy(erred, PolicyDenied, evaluationError)
 	default:
-		return !d.decision.IsCall || d.isGranted(r.permits[firstPermit:])
+		return !d.decision.IsCall || d.tools.governs || d.isGranted(r.permits[firstPermit:])
 	}
 	return false
 }
@@ -86,17 +87,17 @@ const evaluationError = ": evaluation error"
 
 // isGranted looks at every permit, since any one that needs no approval will do.
 func (d *Decider) isGranted(permits []int32) bool {
-	withApproval := int32(-1)
+	var consent Approval
 	for _, place := range permits {
 		switch statement := &d.snapshot.Statements[place]; {
-		case statement.Grants && !statement.NeedsApproval:
+		case statement.Grants && statement.Approval == nil:
 			return true
-		case statement.Grants && withApproval < 0:
-			withApproval = place
+		case statement.Grants:
+			consent = consent.or(statement.Label, statement.Approval)
 		}
 	}
-	if withApproval >= 0 {
-		d.rules.unapproved = append(d.rules.unapproved, withApproval)
+	if consent.Rule != "" {
+		d.need(consent)
 		return true
 	}
 	if rule, found := d.snapshot.RuleNaming(d.decision.Tool); found {
@@ -109,11 +110,7 @@ func (d *Decider) isGranted(permits []int32) bool {
 
 func (d *Decider) denyByForbids() {
 	forbids := d.rules.forbids
-	code := Code(d.snapshot.Statements[forbids[0]].Code)
-	if code == "" {
-		code = PolicyDenied
-	}
-	d.denyBy(forbids, code, "")
+	d.denyBy(forbids, cmp.Or(Code(d.snapshot.Statements[forbids[0]].Code), PolicyDenied), "")
 	for i, place := range forbids {
 		if !d.addFinding(d.snapshot.Statements[place].Finding, forbids[i:i+1]) {
 			return

@@ -66,11 +66,13 @@ type Bundle struct {
 	// Contents are the very bytes that were verified and parsed.
 	Contents Contents
 
-	Rules      []Rule
-	Annotators []Annotator
-	Effects    []Effect
-	Findings   []Finding
-	Retained   []Retained
+	Rules        []Rule
+	Annotators   []Annotator
+	Effects      []Effect
+	Findings     []Finding
+	Servers      []Server
+	ToolPolicies []ToolPolicy
+	Retained     []Retained
 
 	// Incomplete means that a reported problem hid whole documents or their
 	// names, so a name that is not found here may exist after all.

@@ -59,7 +59,7 @@ func (f *folder) readDir(ignored ...string) (*Bundle, error) {
 	b.Contents.Files = byPath(members)
 	b.ArtifactDigest = digestMembers(members)
 	b.PayloadDigest = b.ArtifactDigest
-	if len(problems)+len(b.Rules)+len(b.Annotators)+len(b.Effects)+len(b.Findings)+len(b.Retained) == 0 {
+	if len(problems)+len(b.Rules)+len(b.Annotators)+len(b.Effects)+len(b.Findings)+len(b.Servers)+len(b.ToolPolicies)+len(b.Retained) == 0 {
 		problems.Add(Position{File: f.name}, "the directory holds no policy documents",
 			"name the directory that has your *.yaml policy files; an empty bundle would allow every plain request")
 	}

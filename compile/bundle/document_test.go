@@ -141,7 +141,6 @@ func checkEffect(t *testing.T, e bundle.Effect) {
 func TestOneMistakeGivesOneProblem(t *testing.T) {
 	for _, c := range []struct{ old, edit, want string }{
 		{"kind: PolicyRule", "kind: PolicyRul", "1:7: unknown kind \"PolicyRul\"\nhint: did you mean \"PolicyRule\"?"},
-		{"kind: PolicyRule", "kind: ToolPolicy", "not supported yet"},
 		{"kind: PolicyRule", "", `has no "kind"`},
 		{"name: tickets", `name: ""`, "the name is empty"},
 		{"metadata: {name: scan}", "metadata: scan", "11:11: \"metadata\" must be a mapping"},

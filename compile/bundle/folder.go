@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/parallel"
 )
 
 // folder reads the files of one bundle, within the limits on their size.
@@ -71,7 +72,7 @@ func (f *folder) read(path string) ([]byte, error) {
 }
 
 func (f *folder) readAll(paths []string) []member {
-	return mapParallel(f.workers(), paths, func(path string) member {
+	return parallel.Map(f.workers(), paths, func(path string) member {
 		data, err := f.read(path)
 		return member{path: path, data: data, err: err}
 	})
@@ -99,20 +100,4 @@ func (f *folder) workers() int {
 		return max(runtime.GOMAXPROCS(0)/2, 1)
 	}
 	return runtime.GOMAXPROCS(0)
-}
-
-// mapParallel applies f to every item, that many at a time, keeping their order.
-func mapParallel[In, Out any](width int, items []In, f func(In) Out) []Out {
-	results := make([]Out, len(items))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(width, len(items)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-				results[i] = f(items[i])
-			}
-		})
-	}
-	workers.Wait()
-	return results
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice/sluice/internal/parallel"
 	"github.com/sluice/sluice/internal/yamldoc"
 )
 
@@ -14,14 +15,17 @@ const (
 	kindAnnotator       = "PolicyAnnotator"
 	kindEffect          = "PolicyEffect"
 	kindFinding         = "PolicyFinding"
+	kindServer          = "Server"
+	kindToolPolicy      = "ToolPolicy"
 	kindProviderProfile = "ProviderProfile"
 	kindSandboxBinding  = "SandboxBinding"
 )
 
 var (
-	policyKinds      = []string{kindRule, kindAnnotator, kindEffect, kindFinding}
-	retainedKinds    = []string{"SandboxPolicy", kindSandboxBinding, "Provider", kindProviderProfile, "HostTool"}
-	unsupportedKinds = []string{"Server", "ToolPolicy"}
+	policyKinds   = []string{kindRule, kindAnnotator, kindEffect, kindFinding, kindServer, kindToolPolicy}
+	retainedKinds = []string{"SandboxPolicy", kindSandboxBinding, "Provider", kindProviderProfile, "HostTool"}
+	// ownKinds are sluice's and not APF's.
+	ownKinds = []string{kindServer, kindToolPolicy, kindSandboxBinding}
 )
 
 // contents is what one file holds.
@@ -41,7 +45,7 @@ func (c *contents) isManifest() bool { return len(c.manifests) > 0 && len(c.name
 
 // load adds the documents of members to b. listed says that a manifest named them.
 func (f *folder) load(b *Bundle, members []member, listed bool) ([]*contents, Problems) {
-	parsed := mapParallel(f.workers(), members, f.parse)
+	parsed := parallel.Map(f.workers(), members, f.parse)
 	var problems Problems
 	firstUse := map[[2]string]Position{}
 	for _, c := range parsed {
@@ -49,6 +53,8 @@ func (f *folder) load(b *Bundle, members []member, listed bool) ([]*contents, Pr
 		b.Annotators = append(b.Annotators, c.documents.Annotators...)
 		b.Effects = append(b.Effects, c.documents.Effects...)
 		b.Findings = append(b.Findings, c.documents.Findings...)
+		b.Servers = append(b.Servers, c.documents.Servers...)
+		b.ToolPolicies = append(b.ToolPolicies, c.documents.ToolPolicies...)
 		b.Retained = append(b.Retained, c.documents.Retained...)
 		b.Incomplete = b.Incomplete || c.documents.Incomplete
 		problems = append(problems, c.problems...)
@@ -104,6 +110,9 @@ func (c *contents) add(root yamldoc.Node, top *yamldoc.Mapping) {
 		return
 	}
 	kind := top.Require("kind").Text()
+	if slices.Contains(ownKinds, kind.Value) {
+		yamldoc.Enum(top.Require("apiVersion"), "sluice/v1")
+	}
 	switch {
 	case kind.Faulty:
 		c.documents.Incomplete = true
@@ -112,13 +121,7 @@ func (c *contents) add(root yamldoc.Node, top *yamldoc.Mapping) {
 	case slices.Contains(policyKinds, kind.Value):
 		c.addPolicy(kind.Value, top)
 	case slices.Contains(retainedKinds, kind.Value):
-		if kind.Value == kindSandboxBinding {
-			yamldoc.Enum(top.Require("apiVersion"), "sluice/v1")
-		}
 		c.retain(kind.Value, c.claimName(kind.Value, top.Require("metadata").Mapping().Require("name")), root)
-	case slices.Contains(unsupportedKinds, kind.Value):
-		c.problems.Add(kind.Position, fmt.Sprintf("kind %q is not supported yet", kind.Value),
-			"remove the document, and express its policy as a PolicyRule")
 	default:
 		c.problems.Add(kind.Position, fmt.Sprintf("unknown kind %.80q", kind.Value),
 			yamldoc.Suggest(kind.Value, slices.Concat(policyKinds, retainedKinds)))
@@ -153,6 +156,14 @@ func (c *contents) addPolicy(kind string, top *yamldoc.Mapping) {
 	case kindFinding:
 		finding := readFinding(spec, "description")
 		b.Findings = append(b.Findings, Finding{Document: identity(), Spec: finding})
+	case kindServer:
+		server := readServer(spec)
+		server.Document = identity()
+		b.Servers = append(b.Servers, server)
+	case kindToolPolicy:
+		policy := readToolPolicy(spec)
+		policy.Document = identity()
+		b.ToolPolicies = append(b.ToolPolicies, policy)
 	}
 }
 

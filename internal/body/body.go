@@ -46,6 +46,8 @@ type Body struct {
 	Tool   string
 	// Arguments are the call's, in the order sent, nulls included.
 	Arguments []Argument
+	// ArgumentsJSON is the object that they are in, or empty.
+	ArgumentsJSON rawjson.Value
 	// Arena holds strings unescaped from the body.
 	Arena rawjson.Arena
 

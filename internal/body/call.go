@@ -60,7 +60,9 @@ func (r *callReader) value(at place, key string) {
 		r.body.Arguments = append(r.body.Arguments, Argument{key, value})
 	case at == toolName && value.Kind() == rawjson.String:
 		r.body.Tool, r.named = value.Text(&r.body.Arena), true
-	case at == arguments && kind != rawjson.Object && kind != rawjson.Null:
+	case at == arguments && kind == rawjson.Object:
+		r.body.ArgumentsJSON = value
+	case at == arguments && kind != rawjson.Null:
 		r.invalid = true
 	}
 }

@@ -72,6 +72,8 @@ func (a analysis) misfits(t *term, accepted Kinds) Guard {
 		return never
 	case t.form == constant:
 		return when(wrong.Has(t.value.kind))
+	case t.form == read && t.input.essential:
+		return guardOf(t.input, anyKind&^accepted)
 	case t.form == read:
 		return guardOf(t.input, wrong)
 	case t.form != apply || t.operator.gives&wrong != 0:

@@ -23,7 +23,7 @@ func (e *Env) outcome(v Value) Outcome {
 	switch {
 	case v.kind == KindBool:
 		return False + Outcome(v.n)
-	case v.kind == KindAbsent:
+	case v.raised().kind == KindAbsent:
 		e.fault = v.s
 		return ReadAbsent
 	case v.isFault():

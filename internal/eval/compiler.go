@@ -109,7 +109,8 @@ func (c *Compiler) make(t term, operands ...*term) *term {
 		return shared
 	}
 	made := &term{form: t.form, input: t.input, operator: t.operator, names: t.names, size: 1}
-	foldable := t.form != read
+	// What the store says of a constant entity can depend on the request.
+	foldable := t.form != read && (len(c.layout.described) == 0 || t.operator == nil || !t.operator.readsStore)
 	for _, operand := range operands {
 		made.operands = append(made.operands, operand)
 		made.size += operand.size

@@ -17,6 +17,9 @@ func (e *Env) attribute(of Value, name string) Value {
 	case of.kind == KindRecord:
 		return of.detail.attributes.Attribute(e, name)
 	case of.kind == KindEntity:
+		if key, _ := of.ScalarKey(); e.described(key) != nil {
+			return e.attribute(*e.Read(e.described(key).description), name)
+		}
 		value, _ := e.stored(of.uid()).Attributes.Get(types.String(name))
 		return FromCedar(value)
 	}
@@ -36,11 +39,16 @@ func (v Value) uid() types.EntityUID {
 }
 
 // stored returns an entity's data, which is empty for one that is not in the store.
-func (e *Env) stored(uid types.EntityUID) (entity types.Entity) {
-	if e.layout.Entities != nil {
-		entity, _ = e.layout.Entities.Get(uid)
+func (e *Env) stored(uid types.EntityUID) types.Entity { return e.layout.Entities[uid] }
+
+// described returns the described input that is this entity, or nil.
+func (e *Env) described(entity Key) *Input {
+	for _, input := range e.layout.described {
+		if key, _ := e.Read(input).ScalarKey(); key == entity {
+			return input
+		}
 	}
-	return entity
+	return nil
 }
 
 func getTag(e *Env, entity, tag Value) Value {
@@ -75,7 +83,11 @@ func allEntities(keys []Key) bool {
 
 // reaches reports whether the entity or one of its ancestors is wanted.
 func (e *Env) reaches(entity Key, wanted func(Key) bool) bool {
-	if e.layout.Entities == nil {
+	if input := e.described(entity); input != nil && input.within != nil {
+		parent, _ := e.Read(input.within).ScalarKey()
+		return wanted(entity) || wanted(parent)
+	}
+	if len(e.layout.Entities) == 0 {
 		return wanted(entity)
 	}
 	var seen keySet

@@ -66,7 +66,7 @@ func (e *Env) Read(in *Input) *Value {
 	s := &e.slots[in.slot]
 	if !s.loaded {
 		if in.parent != nil {
-			s.value = e.attribute(*e.Read(in.parent), in.name)
+			s.value = in.parent.own(e.attribute(*e.Read(in.parent), in.name))
 		} else {
 			s.value = e.source.Load(in.field)
 		}

@@ -44,7 +44,7 @@ func (t Test) IsTrue() bool { return t.IsBool() && t.Key.n != 0 }
 
 const (
 	maxClauses = 16
-	maxAtoms   = 6
+	maxAtoms   = 8
 	// maxTests bounds what one large set, used by many statements, adds to an index.
 	maxTests = 1024
 )

@@ -13,11 +13,15 @@ type Field int32
 // Layout numbers the inputs of a group of statements. It grows while they
 // compile, which is for one goroutine at a time, and is read-only afterwards.
 type Layout struct {
-	// Entities is the entity store. Nil is an empty one.
-	Entities types.EntityGetter
+	// Entities is the part of the entity store that is the same for every request.
+	Entities types.EntityMap
+	// described is the rest of it.
+	described []*Input
 
 	slots int
 }
+
+func (l *Layout) hasNoEntities() bool { return len(l.Entities)+len(l.described) == 0 }
 
 // Input is a variable, or an attribute path from one.
 type Input struct {
@@ -33,6 +37,9 @@ type Input struct {
 	// For any other input it is the paths met so far, so statements share slots.
 	attributes map[string]*Input
 	declared   bool
+	// description is the record of a described entity's attributes, and within its parent.
+	description, within *Input
+	essential           bool
 }
 
 // Variables are the four that a Cedar statement can read.
@@ -53,6 +60,22 @@ func (l *Layout) Flag(field Field) *Input {
 	input := l.Supplied(field, KindBool)
 	input.isFlag = true
 	return input
+}
+
+// Described declares an entity that has these attributes. Its one ancestor is
+// within, unless that is nil.
+func (l *Layout) Described(field Field, within *Input, attributes map[string]*Input) *Input {
+	input := l.Supplied(field, KindEntity)
+	input.description, input.within = Declared(attributes, nil), within
+	l.described = append(l.described, input)
+	return input
+}
+
+// Essential makes it an error like any other, not ReadAbsent, to read an absent
+// attribute anywhere below the input. It returns the input.
+func (in *Input) Essential() *Input {
+	in.essential = true
+	return in
 }
 
 // Constant declares an input that is known when statements compile.
@@ -78,6 +101,9 @@ func (in *Input) Flag() (Field, bool) { return in.field, in.isFlag }
 
 // attributeOf returns the input that in.name is.
 func (l *Layout) attributeOf(in *Input, name string) *Input {
+	if in.description != nil {
+		return l.attributeOf(in.description, name)
+	}
 	if attribute, ok := in.attributes[name]; ok {
 		return attribute
 	}
@@ -91,8 +117,16 @@ func (l *Layout) attributeOf(in *Input, name string) *Input {
 		in.attributes = map[string]*Input{}
 	}
 	l.slots++
-	in.attributes[name] = &Input{slot: l.slots - 1, kinds: anyKind, parent: in, name: name}
+	in.attributes[name] = &Input{slot: l.slots - 1, kinds: anyKind, parent: in, name: name, essential: in.essential}
 	return in.attributes[name]
+}
+
+// own marks the absence of an attribute read from an essential input.
+func (in *Input) own(attribute Value) Value {
+	if in.essential && attribute.kind == KindAbsent {
+		return absentEssential
+	}
+	return attribute
 }
 
 // declaredRecord serves the rare statement that uses such a record whole.
@@ -105,7 +139,7 @@ func (r declaredRecord) Attribute(env *Env, name string) Value {
 	if r.parent == nil {
 		return Absent()
 	}
-	return env.attribute(*env.Read(r.parent), name)
+	return r.parent.own(env.attribute(*env.Read(r.parent), name))
 }
 
 func (r declaredRecord) Names(env *Env) []string {

@@ -116,7 +116,7 @@ func (l lowering) access(of *term, name string) *term {
 	if of.form == read {
 		return l.read(l.layout.attributeOf(of.input, name))
 	}
-	return l.call(&operator{accepts: holdsAttributes, gives: anyKind, unary: func(e *Env, v Value) Value {
+	return l.call(&operator{accepts: holdsAttributes, gives: anyKind, readsStore: true, unary: func(e *Env, v Value) Value {
 		return e.attribute(v, name)
 	}}, of)
 }
@@ -125,7 +125,7 @@ var holdsAttributes = []Kinds{KindsOf(KindRecord, KindEntity)}
 
 func (l lowering) has(of *term, name string) *term {
 	if of.form != read {
-		return l.call(&operator{accepts: holdsAttributes, gives: aBool | orFails, unary: func(e *Env, v Value) Value {
+		return l.call(&operator{accepts: holdsAttributes, gives: aBool | orFails, readsStore: true, unary: func(e *Env, v Value) Value {
 			return presence(e.attribute(v, name))
 		}}, of)
 	}
@@ -144,17 +144,22 @@ func (l lowering) compare(n ast.BinaryNode, symbol string, holds func(a, b int64
 	return l.call(l.operator(symbol, strconv.Itoa(int(kinds)), func() *operator { return ordering(kinds, holds) }), left, right)
 }
 
-// in is membership when no entity has parents, and an index understands that.
+// in is plain membership where the entity's ancestors are known, and an index understands that.
 func (l lowering) in(entity, within *term) *term {
-	if l.layout.Entities == nil && entity.kinds() == 1<<KindEntity && within.form == constant {
-		switch v := within.value; {
-		case v.kind == KindEntity:
-			return l.call(opEqual, entity, within)
-		case v.kind == KindSet && allEntities(v.detail.elements.list):
-			return l.call(opContains, within, entity)
-		}
+	isKnown := entity.form == read && entity.kinds() == 1<<KindEntity && (entity.input.description != nil || l.layout.hasNoEntities())
+	var isAmong func(*term) *term
+	switch v := within.value; {
+	case isKnown && within.form == constant && v.kind == KindEntity:
+		isAmong = func(t *term) *term { return l.call(opEqual, t, within) }
+	case isKnown && within.form == constant && v.kind == KindSet && allEntities(v.detail.elements.list):
+		isAmong = func(t *term) *term { return l.call(opContains, within, t) }
+	default:
+		return l.call(opIn, entity, within)
 	}
-	return l.call(opIn, entity, within)
+	if parent := entity.input.within; parent != nil {
+		return l.connect(or, isAmong(l.read(parent)), isAmong(entity))
+	}
+	return isAmong(entity)
 }
 
 func (l lowering) is(entity *term, entityType types.EntityType) *term {

@@ -20,6 +20,8 @@ type operator struct {
 	// searches says that it looks inside sets and records, where a caller's data
 	// may be unreadable.
 	searches bool
+	// readsStore says that it may look an entity up.
+	readsStore bool
 	// glob is set for `like`.
 	glob *glob
 }
@@ -49,7 +51,7 @@ var (
 	opContainsAll = search(aSet, aSet, containsAll)
 	opContainsAny = search(aSet, aSet, containsAny)
 	opIsEmpty     = unaryOp(KindSet, aBool, isEmpty)
-	opIn          = &operator{accepts: []Kinds{1 << KindEntity, 1<<KindEntity | aSet}, gives: aBool | orFails, binary: isIn}
+	opIn          = &operator{accepts: []Kinds{1 << KindEntity, 1<<KindEntity | aSet}, gives: aBool | orFails, binary: isIn, readsStore: true}
 	opGetTag      = binaryOp(KindEntity, KindString, anyKind, getTag)
 	opHasTag      = binaryOp(KindEntity, KindString, aBool, hasTag)
 

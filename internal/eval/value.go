@@ -89,6 +89,9 @@ type Attributes interface {
 // Absent is the value of an attribute that does not exist.
 func Absent() Value { return Value{kind: KindAbsent, s: "the attribute does not exist"} }
 
+// absentEssential is absent to `has`, and a failure to anything else.
+var absentEssential = Value{kind: KindAbsent, n: 1, s: "a fact that the statement needs is absent"}
+
 // Failed is an error in reading or testing something.
 func Failed(why string) Value { return Value{kind: KindFailed, s: why} }
 
@@ -139,7 +142,7 @@ func (v Value) isFault() bool { return v.kind < KindBool }
 
 // raised returns the error that using a fault gives.
 func (v Value) raised() Value {
-	if v.kind == KindUnreadable {
+	if v.kind == KindUnreadable || v.kind == KindAbsent && v.n != 0 {
 		v.kind = KindFailed
 	}
 	return v

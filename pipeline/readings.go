@@ -1,0 +1,65 @@
+package pipeline
+
+import (
+	"strings"
+
+	"github.com/sluice/sluice/internal/body"
+	"github.com/sluice/sluice/internal/target"
+)
+
+// readings tracks the ways in which receivers may read a path and a query. A
+// request must be allowed in each, as far as policy reads those parts.
+type readings struct {
+	// paths and queries list every reading, once policy has asked. The first is as sent.
+	paths, queries alternatives
+}
+
+type alternatives struct {
+	texts   [3]string
+	count   int
+	current int
+}
+
+func (a *alternatives) add(text string) {
+	if a.count == 0 || text != a.texts[a.count-1] {
+		a.texts[a.count] = text
+		a.count++
+	}
+}
+
+func (a *alternatives) all() []string { return a.texts[:a.count] }
+
+func (a *alternatives) text() string { return a.texts[a.current] }
+
+// advance moves to the next reading, or reports false and returns to the first.
+func (a *alternatives) advance() bool {
+	a.current = (a.current + 1) % max(1, a.count)
+	return a.current != 0
+}
+
+// advance visits every pair of readings. A part that policy first reads in a later
+// pair played no role in the earlier ones, so those need no second look.
+func (r *readings) advance() bool { return r.queries.advance() || r.paths.advance() }
+
+func (d *Decider) path() string { return d.paths().text() }
+
+func (d *Decider) paths() *alternatives {
+	paths := &d.readings.paths
+	if paths.count == 0 {
+		paths.add(d.decision.Path)
+		if strings.Contains(d.decision.Path, "%2F") {
+			paths.add(target.Path(strings.ReplaceAll(d.decision.Path, "%2F", "/")))
+		}
+	}
+	return paths
+}
+
+func (d *Decider) queries() *alternatives {
+	queries := &d.readings.queries
+	if sent := d.request.Query; queries.count == 0 {
+		queries.add(sent)
+		queries.add(body.WellFormed(target.Unescape(sent)))
+		queries.add(body.WellFormed(target.Unescape(strings.ReplaceAll(sent, "+", " "))))
+	}
+	return queries
+}
