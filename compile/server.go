@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/compile/bundle"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/urlpart"
 )
 
 // Server is something that agents call.
@@ -113,17 +112,17 @@ func (s *Servers) add(server *Server, text string, insecure bool) error {
 	if err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" {
 		return errors.New("the url is not an http or https URL")
 	}
-	host := target.Host(address.Hostname())
+	host := urlpart.Host(address.Hostname())
 	port, err := strconv.ParseUint(cmp.Or(address.Port(), "0"), 10, 16)
-	switch ip, _ := netip.ParseAddr(host); {
+	switch {
 	case err != nil:
 		return errors.New("the url's port is out of range")
 	case address.User != nil || address.RawQuery != "" || address.Fragment != "":
 		return errors.New("the url has credentials, a query or a fragment")
-	case address.Scheme == "http" && !insecure && host != "localhost" && !ip.IsLoopback():
+	case address.Scheme == "http" && !insecure && !urlpart.IsLoopback(host):
 		return errors.New("the url is plain http")
 	}
-	server.URL, server.prefix = address, strings.TrimSuffix(target.Path(address.EscapedPath()), "/")
+	server.URL, server.prefix = address, strings.TrimSuffix(urlpart.Path(address.EscapedPath()), "/")
 	at := originOf(address.Scheme, host, uint32(port))
 	for _, other := range s.byOrigin[at] {
 		if strings.EqualFold(other.prefix, server.prefix) {

@@ -56,7 +56,7 @@ func Run(ctx context.Context, out io.Writer, once bool) error {
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(serving) }()
 
-	fmt.Fprintf(out, "Serving the starter bundle (%d Cedar statements), and asking it over gRPC as OpenShell would.\n\n", len(revision.Statements))
+	fmt.Fprintf(out, "Serving the starter bundle (%d Cedar statements), and asking it over gRPC as OpenShell would.\n\n", revision.Size())
 	if err = send(ctx, out, s.Addr(server.Middleware), samples.Cases); err != nil || once {
 		stop()
 	} else {

@@ -58,7 +58,8 @@ func (k *Keeper) accept(c *candidate, contents bundle.Contents) error {
 	k.publish(c.revision)
 	k.recordLoaded(c)
 	slog.Info("bundle loaded", "id", c.identity.ID, "revision", c.identity.Revision,
-		"digest", c.identity.ArtifactDigest, "statements", len(c.revision.Statements))
+		"digest", c.identity.ArtifactDigest, "statements", c.revision.Size())
+	c.revision.LogWarnings()
 	return nil
 }
 

@@ -2,6 +2,7 @@ package govern
 
 import (
 	"errors"
+	"log/slog"
 	"slices"
 
 	"github.com/sluice/sluice/compile"
@@ -32,4 +33,16 @@ func Compile(b *bundle.Bundle, readErr error) (*Revision, error) {
 		return nil, slices.Concat(inPolicy, inProjections)
 	}
 	return &Revision{Snapshot: snapshot, Projections: projections}, nil
+}
+
+// LogWarnings logs what loaded but may not be what the bundle's author meant.
+func (r *Revision) LogWarnings() {
+	const most = 20
+	warnings := slices.Concat(r.Projections.Warnings(), r.Warnings)
+	for _, warning := range warnings[:min(len(warnings), most)] {
+		slog.Warn(warning.Message, "at", warning.Position.String(), "hint", warning.Hint)
+	}
+	if len(warnings) > most {
+		slog.Warn("the bundle has more warnings", "count", len(warnings)-most)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sluice/sluice/internal/credfile"
 	"github.com/sluice/sluice/internal/yamldoc"
 )
 
@@ -86,12 +87,11 @@ func (r *registrar) tls(n yamldoc.Node, mutual bool) *tls.Config {
 	return config
 }
 
-func (r *registrar) authorities(n yamldoc.Node) *x509.CertPool {
-	pool := x509.NewCertPool()
+func (r *registrar) authorities(n yamldoc.Node) (pool *x509.CertPool) {
 	if path := r.path(n); path.OK() {
 		content, err := publicFile.read(path.Value)
-		if err == nil && !pool.AppendCertsFromPEM(content) {
-			err = errors.New("holds no certificate")
+		if err == nil {
+			pool, err = credfile.Authorities(content)
 		}
 		if err != nil {
 			n.Report(`"ca_file" `+err.Error(), "name a PEM file of the authorities that sign the provider's certificate")

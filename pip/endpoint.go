@@ -3,11 +3,11 @@ package pip
 import (
 	"cmp"
 	"net"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/urlpart"
 	"github.com/sluice/sluice/internal/yamldoc"
 )
 
@@ -36,7 +36,7 @@ func readNetworkURL(n yamldoc.Node) networkURL {
 		n.Report(`"url" holds a user or password`, `put credentials in a file, and name it under "auth"`)
 	case strings.Contains(text.Value, "#") || !isVisibleASCII(text.Value):
 		n.Report(`"url" holds a #, a space or a character outside ASCII`, "percent-encode it")
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !urlpart.IsLoopback(u.Hostname()):
 		n.Report(`"url" is plain http to another machine`, "use https, or a provider on loopback")
 	default:
 		secure, port := u.Scheme == "https", "80"
@@ -53,9 +53,4 @@ func readNetworkURL(n yamldoc.Node) networkURL {
 func validPort(port string) bool {
 	number, err := strconv.ParseUint(port, 10, 16)
 	return port == "" || err == nil && number > 0
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || strings.EqualFold(host, "localhost")
 }

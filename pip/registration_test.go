@@ -63,7 +63,7 @@ func TestMistakesNameTheProviderAndTheKey(t *testing.T) {
 		{at("http", `url: "https://h/?q={k}&key=hunter2"`), `"url" has a brace`},
 		{at("http", `url: "https://h/{k}"`), `{k} is not in "keys"`},
 		{at("http", `url: "http://localhost", tls: {}`), `"tls" is not for a plain http URL`},
-		{at("http", fmt.Sprintf(`url: "https://h", tls: {ca_file: %q}`, readable)), `"ca_file" holds no certificate`},
+		{at("http", fmt.Sprintf(`url: "https://h", tls: {ca_file: %q}`, readable)), `"ca_file" holds no PEM certificate`},
 		{at("http", fmt.Sprintf(`url: "https://h", tls: {client_cert_file: %q}`, readable)), `"tls" has no "client_key_file"`},
 		{auth(""), `"auth" needs exactly one`},
 		{auth("bearer_token_file: hunter2"), `"bearer_token_file" cannot be opened`},

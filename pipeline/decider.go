@@ -27,7 +27,7 @@ import (
 	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/eval"
 	"github.com/sluice/sluice/internal/rawjson"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/urlpart"
 	"github.com/sluice/sluice/pip"
 )
 
@@ -117,9 +117,9 @@ func (d *Decider) begin(snapshot *compile.Snapshot, request *Request) {
 		d.readDirect(request.Direct)
 		return
 	}
-	d.decision.Host = target.Host(request.Host)
+	d.decision.Host = urlpart.Host(request.Host)
 	d.decision.Method = strings.ToUpper(request.Method)
-	d.decision.Path = target.Path(request.Path)
+	d.decision.Path = urlpart.Path(request.Path)
 }
 
 // time reads the clock only if policy asks for it.

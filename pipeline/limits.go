@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/urlpart"
 )
 
 // OpenShell rejects a result beyond these limits, and under fail_open it then lets
@@ -46,7 +46,7 @@ func validHeaderEdits(edits []HeaderEdit) bool {
 
 // holdsPlaceholder reports whether OpenShell could turn a value into a credential.
 func holdsPlaceholder(value string) bool {
-	text := target.Unescape(value)
+	text := urlpart.Unescape(value)
 	if scheme, credentials, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "basic") {
 		decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(credentials))
 		text += string(decoded)

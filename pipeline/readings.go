@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/body"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/urlpart"
 )
 
 // readings tracks the ways in which receivers may read a path and a query. A
@@ -48,7 +48,7 @@ func (d *Decider) paths() *alternatives {
 	if paths.count == 0 {
 		paths.add(d.decision.Path)
 		if strings.Contains(d.decision.Path, "%2F") {
-			paths.add(target.Path(strings.ReplaceAll(d.decision.Path, "%2F", "/")))
+			paths.add(urlpart.Path(strings.ReplaceAll(d.decision.Path, "%2F", "/")))
 		}
 	}
 	return paths
@@ -58,8 +58,8 @@ func (d *Decider) queries() *alternatives {
 	queries := &d.readings.queries
 	if sent := d.request.Query; queries.count == 0 {
 		queries.add(sent)
-		queries.add(body.WellFormed(target.Unescape(sent)))
-		queries.add(body.WellFormed(target.Unescape(strings.ReplaceAll(sent, "+", " "))))
+		queries.add(body.WellFormed(urlpart.Unescape(sent)))
+		queries.add(body.WellFormed(urlpart.Unescape(strings.ReplaceAll(sent, "+", " "))))
 	}
 	return queries
 }

@@ -91,9 +91,6 @@ func (s *Server) warnOfProjections(ctx context.Context) {
 	for name := s.config.Admission.DocumentName; ; {
 		changed := s.config.Keeper.Changed()
 		projections := s.config.Keeper.Current().Projections
-		for _, warning := range projections.Warnings() {
-			slog.Warn(warning.Message, "at", warning.Position.String(), "hint", warning.Hint)
-		}
 		if _, err := projections.Choose("", nil, name); errors.Is(err, projection.ErrNoPolicy) {
 			slog.Warn("every sandbox will be refused", "error", err, "document_name", name)
 		}

@@ -9,24 +9,21 @@ import (
 type AuditConfig struct {
 	Dir string
 	audit.Care
-
-	claimed *audit.Dir
 }
 
 // log returns a component's audit log, which it opens on first use. It is for start-up only.
 func (s *Server) log(component audit.Component) (log *audit.Log, err error) {
-	config := &s.config.Audit
-	if config.claimed == nil {
-		if config.claimed, err = audit.OpenDir(config.Dir, version.String(), config.Care); err != nil {
+	if config := s.config.Audit; s.audit == nil {
+		if s.audit, err = audit.OpenDir(config.Dir, version.String(), config.Care); err != nil {
 			return nil, err
 		}
 	}
-	return config.claimed.Log(component)
+	return s.audit.Log(component)
 }
 
 func (s *Server) closeLogs() error {
-	if dir := s.config.Audit.claimed; dir != nil {
-		return dir.Close()
+	if s.audit == nil {
+		return nil
 	}
-	return nil
+	return s.audit.Close()
 }

@@ -50,7 +50,8 @@ type Server struct {
 
 	config Config
 	office desk.Office
-	logs   map[audit.Component]*audit.Log
+	// audit is nil until a log is first needed.
+	audit *audit.Dir
 	// jwks holds the public keys of provenance tokens, if the interceptor is on.
 	jwks []byte
 	// tasks run from when the server starts to serve until its listeners have stopped.
@@ -60,7 +61,7 @@ type Server struct {
 
 // New opens the audit logs, loads the bundle, and binds every listener, or none. Call Serve next.
 func New(config Config) (*Server, error) {
-	s := &Server{config: config, logs: map[audit.Component]*audit.Log{}}
+	s := &Server{config: config}
 	policy := func() *compile.Snapshot { return config.Keeper.Current().Snapshot }
 	s.office = desk.Office{Policy: policy, ExpiryGrace: config.ExpiryGrace, Pool: pool.New(config.Pool)}
 	s.office.Metrics = metrics.New(policy, s.office.Pool)

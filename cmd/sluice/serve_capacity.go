@@ -13,8 +13,8 @@ import (
 
 type capacityFlags struct {
 	MemoryBudget byteSize `default:"128MiB" placeholder:"SIZE" help:"Memory for large bodies, beyond which they queue (${default})."`
-	Workers      uint16        `placeholder:"N" help:"Large bodies to read at once. The default is one a core."`
-	SandboxRate  float64       `placeholder:"N" help:"Requests a second that one sandbox may make. The default is no limit."`
+	Workers      uint16   `placeholder:"N" help:"Large bodies to read at once. The default is one a core."`
+	SandboxRate  float64  `placeholder:"N" help:"Requests a second that one sandbox may make. The default is no limit."`
 }
 
 func (f *capacityFlags) apply(config *server.Config) error {

@@ -1,16 +1,14 @@
 package main
 
 import (
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/govern"
 	"github.com/sluice/sluice/govern/source"
 	"github.com/sluice/sluice/govern/state"
+	"github.com/sluice/sluice/internal/credfile"
 )
 
 type policyFlags struct {
@@ -55,15 +53,9 @@ func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
 }
 
 func (f *policyFlags) urlSource() (*source.URL, error) {
-	var authorities *x509.CertPool
-	if f.BundleSourceCAFile != "" {
-		certificates, err := os.ReadFile(f.BundleSourceCAFile)
-		if err != nil {
-			return nil, err
-		}
-		if authorities = x509.NewCertPool(); !authorities.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", f.BundleSourceCAFile)
-		}
+	authorities, err := credfile.ReadAuthorities(f.BundleSourceCAFile)
+	if err != nil {
+		return nil, err
 	}
 	return source.NewURL(f.BundleSourceURL, f.sourceToken, authorities)
 }
@@ -72,10 +64,5 @@ func (f *policyFlags) sourceToken() (string, error) {
 	if f.BundleSourceTokenFile == "" {
 		return f.BundleSourceToken, nil
 	}
-	data, err := os.ReadFile(f.BundleSourceTokenFile)
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if err == nil && token == "" {
-		err = fmt.Errorf("the token file %s is empty", f.BundleSourceTokenFile)
-	}
-	return token, err
+	return credfile.ReadToken(f.BundleSourceTokenFile)
 }

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -19,6 +16,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/sluice/sluice/internal/credfile"
+	"github.com/sluice/sluice/internal/urlpart"
 	"github.com/sluice/sluice/internal/version"
 	pb "github.com/sluice/sluice/internal/wire/openshellv1"
 )
@@ -106,29 +105,20 @@ func (a *Access) transport() (address string, _ credentials.TransportCredentials
 		config, err := a.tlsConfig()
 		return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443")), credentials.NewTLS(config), err
 	}
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
 	switch {
 	case a.CAFile+a.CertFile+a.KeyFile != "":
 		err = errors.New("certificates need a URL that starts with https://")
-	case !a.AllowInsecure && !ip.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost"):
+	case !a.AllowInsecure && !urlpart.IsLoopback(u.Hostname()):
 		err = errors.New("plain http is for loopback only\nhint: use https, or give --openshell-gateway-allow-insecure-transport")
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80")), insecure.NewCredentials(), err
 }
 
 func (a *Access) tlsConfig() (*tls.Config, error) {
-	config := new(tls.Config)
-	if a.CAFile != "" {
-		roots, err := os.ReadFile(a.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", a.CAFile)
-		}
-	}
-	if a.CertFile+a.KeyFile == "" {
-		return config, nil
+	roots, err := credfile.ReadAuthorities(a.CAFile)
+	config := &tls.Config{RootCAs: roots}
+	if err != nil || a.CertFile+a.KeyFile == "" {
+		return config, err
 	}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		certificate, err := tls.LoadX509KeyPair(a.CertFile, a.KeyFile)
@@ -137,7 +127,7 @@ func (a *Access) tlsConfig() (*tls.Config, error) {
 		}
 		return &certificate, nil
 	}
-	_, err := config.GetClientCertificate(nil)
+	_, err = config.GetClientCertificate(nil)
 	return config, err
 }
 
@@ -145,15 +135,8 @@ func (a *Access) tlsConfig() (*tls.Config, error) {
 type tokenFile string
 
 func (f tokenFile) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	content, err := os.ReadFile(string(f))
-	if err != nil {
-		return nil, err
-	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("%s must hold one token, in ASCII and without spaces", f)
-	}
-	return map[string]string{"authorization": "Bearer " + token}, nil
+	token, err := credfile.ReadToken(string(f))
+	return map[string]string{"authorization": "Bearer " + token}, err
 }
 
 // RequireTransportSecurity is false since Dial has judged the URL already.

@@ -83,9 +83,11 @@ func Sign(dir string, signer bundle.Signer, terms bundle.Terms) (*bundle.Bundle,
 		return nil, errors.New("the bundle would never be valid\nhint: --expires-at must be later than --not-before, which is now unless given")
 	}
 	unsigned, err := bundle.ReadForSigning(dir)
-	if _, err := govern.Compile(unsigned, err); err != nil {
+	revision, err := govern.Compile(unsigned, err)
+	if err != nil {
 		return nil, err
 	}
+	revision.LogWarnings()
 	files := unsigned.Contents.Files
 	manifest := signer.Sign(terms.Payload(files))
 	files[bundle.ManifestName] = manifest

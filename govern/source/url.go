@@ -10,13 +10,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/compile/bundle"
 	"github.com/sluice/sluice/govern/archive"
+	"github.com/sluice/sluice/internal/urlpart"
 	"github.com/sluice/sluice/internal/version"
 )
 
@@ -64,9 +63,7 @@ func NewURL(address string, token func() (string, error), authorities *x509.Cert
 }
 
 func checkScheme(u *url.URL) error {
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
-	loopback := ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
-	if u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && loopback {
+	if u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && urlpart.IsLoopback(u.Hostname()) {
 		return nil
 	}
 	return errors.New("the URL must start with https://, or with http:// for loopback only")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json/v2"
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/sluice/sluice/internal/credfile"
 )
 
 const (
@@ -62,8 +63,8 @@ func (g *gateway) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("gateway_ca_file: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, errors.New("gateway_ca_file holds no PEM certificate")
+		if config.RootCAs, err = credfile.Authorities(roots); err != nil {
+			return nil, fmt.Errorf("gateway_ca_file %w", err)
 		}
 	}
 	if g.ClientCertFile != "" {

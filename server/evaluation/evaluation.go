@@ -6,12 +6,12 @@ package evaluation
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"google.golang.org/grpc"
 
 	"github.com/sluice/sluice/internal/bufpool"
+	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/internal/wire/pdpv1"
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server/desk"
@@ -40,7 +40,7 @@ type call struct {
 	direct pipeline.Direct
 	// memory pays for a large message, whose sandbox is unknown until it has been read.
 	memory   pool.Ticket
-	header   [messageHeaderBytes]byte
+	frames   wire.Frames
 	message  *[]byte
 	response pdpv1.EvaluateResponse
 }
@@ -53,12 +53,12 @@ func (s *service) evaluate(_ any, stream grpc.ServerStream) error {
 	if err == nil {
 		err = decode(*c.message, &c.Request)
 	}
-	refused, isRefusal := errors.AsType[refusal](err)
+	code, isRefusal := desk.CodeOf(err)
 	if err != nil && !isRefusal {
 		return err // the caller went before it had asked
 	}
 	var decision *pipeline.Decision
-	switch code := pipeline.Code(refused); {
+	switch {
 	case !s.desk.Admit(&c.Call, c.Request.SandboxID) || code == pipeline.CapacityExceeded:
 		decision = c.Shed()
 	case isRefusal:
@@ -76,7 +76,7 @@ func (s *service) recycle(c *call) {
 	c.memory.Return()
 	clear(c.direct.Arguments)
 	c.direct = pipeline.Direct{Arguments: c.direct.Arguments[:0]}
-	c.response.Reason = ""
+	c.response.Reason, c.frames = "", wire.Frames{}
 	if c.message != nil {
 		bufpool.Put(c.message)
 		c.message = nil

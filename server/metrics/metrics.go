@@ -34,7 +34,7 @@ func New(policy func() *compile.Snapshot, p *pool.Pool) *Metrics {
 	gauge := func(name, help string, read func() int) {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
-	gauge("sluice_bundle_statements", "Cedar statements in the bundle in force.", func() int { return len(policy().Statements) })
+	gauge("sluice_bundle_statements", "Cedar statements in the bundle in force.", func() int { return policy().Size() })
 	gauge("sluice_index_always_checked_statements", "Statements that the index cannot narrow, so that every request evaluates them.",
 		func() int { return policy().AlwaysChecked() })
 	gauge("sluice_pool_waiting_requests", "Large requests queued for memory or a worker.", func() int { return p.Load().Waiting })

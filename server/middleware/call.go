@@ -4,35 +4,26 @@ import (
 	"errors"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/status"
 
 	"github.com/sluice/sluice/internal/bufpool"
+	"github.com/sluice/sluice/internal/wire"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server/auth"
 	"github.com/sluice/sluice/server/desk"
 )
 
-// framedStream is the part of grpc-go's transport stream that tells a message's
-// length before its bytes are read. The public API has no such call.
-type framedStream interface {
-	ReadMessageHeader(header []byte) error
-	Read(n int) (mem.BufferSlice, error)
-	WriteStatus(*status.Status) error
-}
-
 // peer is the other end of one gRPC stream.
 type peer struct {
 	stream grpc.ServerStream
-	frames framedStream
+	frames wire.Frames
 	// caller is nil without tokens.
 	caller *auth.Caller
 }
 
 func peerOf(stream grpc.ServerStream) peer {
 	ctx := stream.Context()
-	return peer{stream, grpc.ServerTransportStreamFromContext(ctx).(framedStream), auth.CallerOf(ctx)}
+	return peer{stream, wire.FramesOf(ctx), auth.CallerOf(ctx)}
 }
 
 // call is the working memory for one message: an HTTP request, or an event of a
@@ -44,7 +35,6 @@ type call struct {
 	// session is nil for an HTTP request.
 	session *session
 
-	header [messageHeaderBytes]byte
 	// message is as much as has been read of size bytes.
 	message *[]byte
 	size    int
@@ -106,17 +96,12 @@ func (c *call) attest(fault pipeline.Code) error {
 	c.Request.Attested = c.caller != nil && c.Request.SandboxID != ""
 	switch {
 	case fault != "":
-		return refusal(fault)
+		return desk.Refusal(fault)
 	case c.caller != nil && !c.Request.Attested:
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	return nil
 }
-
-// refusal is the error for a message that is denied without consulting policy.
-type refusal pipeline.Code
-
-func (r refusal) Error() string { return string(r) }
 
 // errEnded means that the stream has had its last answer.
 var errEnded = errors.New("the stream has ended")
@@ -132,8 +117,8 @@ func outcome(err error) error {
 
 // deny answers a refusal, and passes on any other error.
 func (c *call) deny(err error) error {
-	if code, refused := errors.AsType[refusal](err); refused {
-		return c.answer(c.refuse(pipeline.Code(code)))
+	if code, refused := desk.CodeOf(err); refused {
+		return c.answer(c.refuse(code))
 	}
 	return err
 }

@@ -1,19 +1,15 @@
 package middleware
 
 import (
-	"encoding/binary"
-	"errors"
-	"io"
-
 	"github.com/sluice/sluice/internal/bufpool"
 	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/desk"
 )
 
 const (
 	// MaxMessageBytes fits the largest body with the largest envelope.
 	MaxMessageBytes = 5 << 20
 
-	messageHeaderBytes = 5
 	// headBytes of a large message are read before it queues. They hold its
 	// context, which names the sandbox.
 	headBytes = 8 << 10
@@ -23,30 +19,22 @@ const (
 )
 
 // readFirst is readHead for the first message of a stream, which is due at once.
-func (c *call) readFirst() error {
-	if err := c.frames.ReadMessageHeader(c.header[:]); err != nil {
-		return cutShort(err)
+func (c *call) readFirst() (err error) {
+	if c.size, err = c.frames.First(); err != nil {
+		return err
 	}
 	return c.readHead()
 }
 
 // readHead reads a small message whole, or the head of a large one.
-func (c *call) readHead() error {
-	if compressed := c.header[0] != 0; compressed {
-		return refusal(pipeline.InvalidRequest)
-	}
-	c.size = int(min(binary.BigEndian.Uint32(c.header[1:]), MaxMessageBytes+1))
+func (c *call) readHead() (err error) {
 	wanted := c.size
 	if wanted > pipeline.SmallBodyBytes {
 		wanted = headBytes
 	}
-	data, err := c.frames.Read(wanted)
-	if err != nil {
-		return cutShort(err)
+	if c.message, err = c.frames.Read(wanted); err != nil {
+		return err
 	}
-	c.message = bufpool.Get(wanted)
-	data.CopyTo(*c.message)
-	data.Free()
 	return c.readEnd()
 }
 
@@ -59,13 +47,13 @@ func (c *call) receive(claimedSandbox string) error {
 	c.admitted = true
 	switch {
 	case !c.service.desk.Admit(&c.Call, c.sandbox(claimedSandbox)):
-		return refusal(pipeline.CapacityExceeded)
+		return desk.Refusal(pipeline.CapacityExceeded)
 	case c.isWhole():
 		return nil
 	case c.size > MaxMessageBytes:
-		return refusal(pipeline.BodyTooLarge)
+		return desk.Refusal(pipeline.BodyTooLarge)
 	case !c.Ticket.Received.Acquire(c.stream.Context(), c.size):
-		return refusal(pipeline.CapacityExceeded)
+		return desk.Refusal(pipeline.CapacityExceeded)
 	}
 	return c.inTime((*call).readRest)
 }
@@ -78,36 +66,19 @@ func (c *call) readRest() error {
 	*c.message = append((*c.message)[:0], *head...)
 	bufpool.Put(head)
 	for read := len(*c.message); read < c.size; read = len(*c.message) {
-		data, err := c.frames.Read(min(c.size-read, chunkBytes))
-		if err != nil {
-			return cutShort(err)
+		next := (*c.message)[:min(c.size, read+chunkBytes)]
+		if err := c.frames.Fill(next[read:]); err != nil {
+			return err
 		}
-		*c.message = (*c.message)[:read+data.CopyTo((*c.message)[read:c.size])]
-		data.Free()
+		*c.message = next
 	}
 	return c.readEnd()
 }
 
 // readEnd waits, after the last byte of an HTTP request, for its caller to finish.
-// An answer before then resets the stream.
 func (c *call) readEnd() error {
 	if c.session != nil || !c.isWhole() {
 		return nil
 	}
-	switch err := c.frames.ReadMessageHeader(c.header[:]); {
-	case err == nil:
-		return refusal(pipeline.InvalidRequest) // a second message
-	case errors.Is(err, io.EOF):
-		return nil
-	default:
-		return cutShort(err)
-	}
-}
-
-// cutShort makes a refusal of a message that ends early, since its sender still listens.
-func cutShort(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return refusal(pipeline.InvalidRequest)
-	}
-	return err
+	return c.frames.End()
 }

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/desk"
 )
 
 // evaluate serves EvaluateHttpRequest.
@@ -27,7 +28,7 @@ func (c *call) receiveRequest() error {
 	}
 	code := decodeEvaluation(*c.message, c.service.configs, &c.evaluation)
 	if code == pipeline.InvalidRequest {
-		return refusal(code)
+		return desk.Refusal(code)
 	}
 	return c.attest(cmp.Or(code, ToRequest(&c.evaluation, &c.Request)))
 }

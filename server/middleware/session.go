@@ -10,10 +10,11 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/sluice/sluice/internal/wire"
 	pb "github.com/sluice/sluice/internal/wire/middlewarev1"
 	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/desk"
 )
 
 // session is all that a WebSocket connection holds between messages. Each event
@@ -21,7 +22,6 @@ import (
 type session struct {
 	service *Service
 	peer
-	header [messageHeaderBytes]byte
 	// busy is held from an event's header to its answer.
 	busy sync.Mutex
 
@@ -42,9 +42,7 @@ func (s *Service) followSession(_ any, stream grpc.ServerStream) error {
 	defer context.AfterFunc(s.stopping, w.interrupt)()
 	err := w.handleEvent((*call).readFirst)
 	for err == nil {
-		if err = w.awaitEvent(); err == nil {
-			err = w.handleEvent((*call).readHead)
-		}
+		err = w.awaitEvent()
 	}
 	return outcome(err)
 }
@@ -54,16 +52,24 @@ func (w *session) isOpen() bool { return w.upgrade != nil }
 func (w *session) interrupt() {
 	w.busy.Lock()
 	defer w.busy.Unlock()
-	_ = w.frames.WriteStatus(status.New(codes.Unavailable, "the server is stopping")) // it may have ended already
+	w.frames.Close(codes.Unavailable, "the server is stopping")
 }
 
-// awaitEvent has no limit, since a connection may be quiet for as long as it likes.
+// awaitEvent handles the next event. It waits without limit, since a connection may be quiet.
 func (w *session) awaitEvent() error {
-	err := w.frames.ReadMessageHeader(w.header[:])
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	switch size, err := w.frames.Next(); {
+	case err == nil:
+		return w.handleEvent(func(c *call) error {
+			c.size = size
+			return c.readHead()
+		})
+	case errors.Is(err, wire.ErrMalformed):
+		return w.handleEvent(func(*call) error { return err })
+	case errors.Is(err, io.EOF):
 		return errEnded
+	default:
+		return err
 	}
-	return err
 }
 
 // handleEvent returns nil if the session goes on.
@@ -72,7 +78,6 @@ func (w *session) handleEvent(readHead func(*call) error) error {
 	defer w.busy.Unlock()
 	c := w.service.begin(w.peer, w)
 	defer c.recycle()
-	c.header = w.header
 	// Until the event can be read, the best guess at what it is.
 	if w.isPreflight, w.sequence = !w.isOpen(), w.latest+1; w.isOpen() {
 		c.Request = *w.upgrade
@@ -104,7 +109,7 @@ func (w *session) dispatch(c *call) error {
 		// The session's start needs no answer. Nor, it must be hoped, does a kind of
 		// event that a later OpenShell adds.
 		if _, whole := eventContent(*c.message); kind == 0 || !whole || !c.isWhole() || !w.isOpen() {
-			return refusal(pipeline.InvalidRequest)
+			return desk.Refusal(pipeline.InvalidRequest)
 		}
 		return nil
 	}
@@ -114,7 +119,7 @@ func (w *session) dispatch(c *call) error {
 // already been judged as an HTTP request.
 func (w *session) preflight(c *call, head []byte) error {
 	if w.isOpen() || c.size > maxPreflightBytes {
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	if err := c.receive(peekSandboxID(head, preflightContextField)); err != nil {
 		return err
@@ -122,7 +127,7 @@ func (w *session) preflight(c *call, head []byte) error {
 	// This decoder copies, so that the session can keep the strings.
 	var preflight pb.WebSocketPreflight
 	if content, ok := eventContent(*c.message); !ok || shallow.Unmarshal(content, &preflight) != nil {
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	if err := c.attest(ToRequest(&pb.HttpRequestEvaluation{
 		Phase: preflight.GetPhase(), Context: preflight.GetContext(), Config: preflight.GetConfig(), Target: preflight.GetTarget(),
@@ -139,25 +144,25 @@ func (w *session) message(c *call, head []byte) error {
 		w.sequence = sequence
 	}
 	if !w.isOpen() {
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	if err := c.receive(""); err != nil {
 		return err
 	}
 	var message pb.WebSocketMessage
 	if content, ok := eventContent(*c.message); !ok || message.UnmarshalVTUnsafe(content) != nil {
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	w.sequence = message.GetSequence()
 	payload, isText := message.GetPayload().(*pb.WebSocketMessage_Text)
 	if !isText || w.sequence <= w.latest {
-		return refusal(pipeline.InvalidRequest)
+		return desk.Refusal(pipeline.InvalidRequest)
 	}
 	w.latest = w.sequence
 	c.Request.Body = unsafe.Slice(unsafe.StringData(payload.Text), len(payload.Text))
 	decision := c.Decide(w.stream.Context())
 	if !fitsMessage(decision) {
-		return refusal(pipeline.EffectApplicationFailed)
+		return desk.Refusal(pipeline.EffectApplicationFailed)
 	}
 	return c.answer(decision)
 }

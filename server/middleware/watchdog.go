@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/pipeline"
 )
 
@@ -74,7 +74,7 @@ func (w *watchdog) age() {
 
 // inTime runs a step that waits for the peer, and returns errEnded if that took
 // too long. expire may run beside it, so a step that reads touches nothing of the
-// call but its header, message and size.
+// call but its frames, message and size.
 func (c *call) inTime(step func(*call) error) error {
 	c.service.watchdog.watch(c)
 	err := step(c)
@@ -88,8 +88,8 @@ func (c *call) inTime(step func(*call) error) error {
 // expire answers for a stalled call, because only the end of its stream wakes its
 // own goroutine. An error here means that the stream had ended already.
 func (c *call) expire() {
-	frames := c.frames
-	end := func() { _ = frames.WriteStatus(status.New(codes.OK, "")) }
+	frames := wire.FramesOf(c.stream.Context())
+	end := func() { frames.Close(codes.OK, "") }
 	if !c.answering {
 		// The peer may have stopped reading too.
 		defer time.AfterFunc(tick, end).Stop()

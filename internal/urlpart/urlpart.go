@@ -1,13 +1,20 @@
-// Package target puts the parts of a URL in the canonical form that policy judges.
-package target
+// Package urlpart puts the parts of a URL in the canonical form that policy judges.
+package urlpart
 
 import (
 	"encoding/hex"
+	"net/netip"
 	"strings"
 )
 
 // Host puts a host in lower case, without a final dot.
 func Host(host string) string { return strings.ToLower(strings.TrimRight(host, ".")) }
+
+// IsLoopback reports whether a host, without port or brackets, is this machine's own.
+func IsLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host) // a name gives the zero address
+	return address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
 
 // plainInPath marks the bytes that a canonical path's segments hold unescaped.
 var plainInPath = func() (plain [256]bool) {
