@@ -34,7 +34,7 @@ func (r *registrar) grpcSource(registration *yamldoc.Mapping, domain string) sou
 	refuse(registration, "a grpc provider", "request", "response")
 	endpoint := endpointOf(registration)
 	refuse(endpoint, "a grpc provider", "auth")
-	s := &grpcSource{domains: []string{domain}, channel: channel{credentials: insecure.NewCredentials()}}
+	s := &grpcSource{domains: []string{domain}, credentials: insecure.NewCredentials()}
 	urlNode := endpoint.Require("url")
 	if path, isUnix := strings.CutPrefix(urlNode.Text().Value, "unix://"); isUnix {
 		refuse(endpoint, "a Unix socket", "tls")

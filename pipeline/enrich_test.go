@@ -146,7 +146,7 @@ func TestAWaitingRequestHoldsNoWorker(t *testing.T) {
 			workers.closed.Store(key == "close")
 			fmt.Fprintf(w, `{"state":%d}`, workers.held.Load())
 		})
-		d := Decider{Gates: Gates{Workers: workers}, Providers: providersOf(t, degradingProvider+piptest.HTTPEntry(url, "tool"))}
+		d := Decider{Workers: workers, Providers: providersOf(t, degradingProvider+piptest.HTTPEntry(url, "tool"))}
 		large := Request{Body: toolCall("t", `{"text":"`+strings.Repeat("x", SmallBodyBytes)+`"}`)}
 		got := d.Decide(t.Context(), permitWhen(t, "context.d.state == 0"), &large)
 		if got.Code != want || got.Allowed != (workers.held.Load() == 1) {
