@@ -37,9 +37,11 @@ type Config struct {
 	Pool      pool.Config
 	Providers ProviderConfig
 	Admission AdmissionConfig
+	Approvals ApprovalConfig
 
 	Middleware, Interceptor Endpoint
 	Evaluation              EvaluationConfig
+	Proxy                   ProxyConfig
 	HTTPAddr                string
 }
 
@@ -66,7 +68,10 @@ func New(config Config) (*Server, error) {
 	s.office = desk.Office{Policy: policy, ExpiryGrace: config.ExpiryGrace, Pool: pool.New(config.Pool)}
 	s.office.Metrics = metrics.New(policy, s.office.Pool)
 	// The HTTP listener comes last, so that probes see the server draining.
-	for _, open := range []func() error{s.openPolicy, s.openProviders, s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openHTTP} {
+	for _, open := range []func() error{
+		s.openPolicy, s.openProviders, s.openApprovals,
+		s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openProxy, s.openHTTP,
+	} {
 		if err := open(); err != nil {
 			s.stopListeners()
 			return nil, errors.Join(err, s.closeLogs())

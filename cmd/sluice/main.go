@@ -20,14 +20,16 @@ import (
 )
 
 type commands struct {
-	Demo     demoCmd     `cmd:"" help:"Serve a starter bundle and show what it decides."`
-	Serve    serveCmd    `cmd:"" help:"Decide requests by a bundle."`
-	Keygen   keygenCmd   `cmd:"" help:"Make a key to sign bundles with."`
-	Sign     signCmd     `cmd:"" help:"Compile a bundle and sign it."`
-	Verify   verifyCmd   `cmd:"" help:"Check a signed bundle as a server would."`
-	Token    tokenCmd    `cmd:"" help:"Issue and revoke tokens."`
-	Audit    auditCmd    `cmd:"" help:"Search and follow the audit log."`
-	Loadtest loadtestCmd `cmd:"" help:"Measure a server's throughput and latency."`
+	Demo      demoCmd      `cmd:"" help:"Serve a starter bundle and show what it decides."`
+	Serve     serveCmd     `cmd:"" help:"Decide requests by a bundle."`
+	Keygen    keygenCmd    `cmd:"" help:"Make a key to sign bundles with."`
+	Sign      signCmd      `cmd:"" help:"Compile a bundle and sign it."`
+	Verify    verifyCmd    `cmd:"" help:"Check a signed bundle as a server would."`
+	Token     tokenCmd     `cmd:"" help:"Issue and revoke tokens."`
+	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Govern an MCP server that runs on stdio."`
+	Approvals approvalsCmd `cmd:"" help:"List, approve and reject the calls that wait for a person."`
+	Audit     auditCmd     `cmd:"" help:"Search and follow the audit log."`
+	Loadtest  loadtestCmd  `cmd:"" help:"Measure a server's throughput and latency."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }

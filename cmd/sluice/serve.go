@@ -19,6 +19,8 @@ type serveCmd struct {
 	Admission   admissionFlags  `embed:"" group:"Admission"`
 	Evaluation  evaluationFlags `embed:"" group:"EvaluationService"`
 	Providers   providerFlags   `embed:"" group:"Providers"`
+	Proxy       proxyFlags      `embed:"" group:"Proxy"`
+	Approvals   approvalFlags   `embed:"" group:"Approvals"`
 	HTTPAddr    string          `group:"HTTP" apf:"" name:"http-addr" placeholder:"HOST:PORT" help:"Serve /healthz, /readyz, /metrics and POST /v1/refresh."`
 	Capacity    capacityFlags   `embed:"" group:"Capacity"`
 }
@@ -44,9 +46,11 @@ func (c *serveCmd) config() (config server.Config, err error) {
 		c.Evaluation.apply(&config),
 		c.Providers.apply(&config),
 		c.Capacity.apply(&config),
+		c.Proxy.apply(&config),
+		c.Approvals.apply(&config),
 	)
-	if err == nil && config.Middleware.Addr+config.Interceptor.Addr+config.Evaluation.Socket+config.HTTPAddr == "" {
-		err = errors.New("nothing to serve\nhint: give --openshell-middleware-addr")
+	if err == nil && config.Middleware.Addr+config.Interceptor.Addr+config.Evaluation.Socket+config.Proxy.Addr+config.HTTPAddr == "" {
+		err = errors.New("nothing to serve\nhint: give --openshell-middleware-addr or --proxy-addr")
 	}
 	return config, err
 }

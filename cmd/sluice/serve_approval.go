@@ -1,0 +1,7 @@
+package main
+
+import "github.com/sluice/sluice/server"
+
+type approvalFlags struct{}
+
+func (f *approvalFlags) apply(*server.Config) error { return nil }

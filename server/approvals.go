@@ -1,0 +1,5 @@
+package server
+
+type ApprovalConfig struct{}
+
+func (s *Server) openApprovals() error { return nil }

@@ -1,0 +1,5 @@
+package server
+
+type ProxyConfig struct{ Addr string }
+
+func (s *Server) openProxy() error { return nil }
