@@ -70,6 +70,14 @@ const (
 	PolicyDenied     Code = "policy_denied"
 	ApprovalRequired Code = "approval_required"
 
+	ApprovalRejected    Code = "approval_rejected"
+	ApprovalExpired     Code = "approval_expired"
+	ApprovalCancelled   Code = "approval_cancelled"
+	ApprovalUsed        Code = "approval_used"
+	ApprovalTooLarge    Code = "approval_too_large"
+	TooManyApprovals    Code = "too_many_approvals"
+	ApprovalUnavailable Code = "approval_unavailable"
+
 	InvalidRequest    Code = "invalid_request"
 	InvalidPhase      Code = "invalid_phase"
 	InvalidConfig     Code = "invalid_config"
@@ -90,6 +98,13 @@ const (
 )
 
 var fixedReasons = map[Code]string{
+	ApprovalRejected:        "a person rejected this request; do not repeat it",
+	ApprovalExpired:         "nobody approved this request in time; repeating it asks again",
+	ApprovalCancelled:       "the request was cancelled while it waited for approval",
+	ApprovalUsed:            "an identical request used the approval; repeating it asks again",
+	ApprovalTooLarge:        "the request needs approval, and is too large for a person to review",
+	TooManyApprovals:        "the request needs approval, and this run has too many waiting; try again later",
+	ApprovalUnavailable:     "the request needs approval, which cannot be asked for now; try again later",
 	InvalidRequest:          "request cannot be decoded",
 	InvalidPhase:            "unsupported middleware phase",
 	InvalidConfig:           "middleware configuration is invalid",

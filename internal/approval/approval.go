@@ -55,7 +55,8 @@ var (
 
 // Subject says who asks for what.
 type Subject struct {
-	// Workspace is where an approver's role must hold.
+	// Namespace is where an approver's role must hold.
+	Namespace string `json:"namespace"`
 	Workspace string `json:"workspace"`
 	Run       string `json:"run,omitempty"`
 	Sandbox   string `json:"sandbox,omitempty"`
@@ -68,7 +69,7 @@ type Subject struct {
 }
 
 func (s *Subject) fields() []string {
-	return []string{s.Workspace, s.Run, s.Sandbox, s.Agent, s.Act, s.Server, s.Tool, s.Method, s.URL}
+	return []string{s.Namespace, s.Workspace, s.Run, s.Sandbox, s.Agent, s.Act, s.Server, s.Tool, s.Method, s.URL}
 }
 
 // Need is one rule's demand for an approval.
@@ -128,6 +129,8 @@ func digest(fields ...string) string {
 // Approval is one need of one request, as a person sees it.
 type Approval struct {
 	ID string
+	// RequestID is shared by the approvals of one request.
+	RequestID string
 	Need
 	Subject
 	State     State
@@ -153,7 +156,7 @@ type Status struct {
 // Person is someone who looks at approvals, or decides one.
 type Person struct {
 	User, Role string
-	// Namespace is the one workspace that the person sees. If empty, they see all.
+	// Namespace is the only one that the person sees. If empty, they see all.
 	Namespace string
 }
 
@@ -163,7 +166,7 @@ var roles = []string{"role:viewer", "role:editor", "role:admin"}
 func (p Person) rank() int { return slices.Index(roles, "role:"+p.Role) }
 
 func (p Person) sees(a *Approval) bool {
-	return cmp.Or(p.Namespace, a.Workspace) == a.Workspace && (p.rank() >= 0 || p.isAmong(a.Approvers))
+	return cmp.Or(p.Namespace, a.Namespace) == a.Namespace && (p.rank() >= 0 || p.isAmong(a.Approvers))
 }
 
 func (p Person) isAmong(approvers []string) bool {

@@ -123,7 +123,7 @@ func deploy(needs ...Need) *Request {
 		needs = []Need{{Rule: "deploys", Wait: 10 * time.Minute}}
 	}
 	return &Request{
-		RunID: "run-1", Workspace: "shop", Run: "nightly", Server: "ci", Tool: "deploy", URL: "https://ci.example/mcp?key=secret",
+		RunID: "run-1", Namespace: "shop", Run: "nightly", Server: "ci", Tool: "deploy", URL: "https://ci.example/mcp?key=secret",
 		Payload: []byte(`{"env": "prod"}`), Needs: needs,
 	}
 }

@@ -29,7 +29,7 @@ var schema = []string{
 		id          TEXT PRIMARY KEY,
 		fingerprint TEXT NOT NULL,
 		run         TEXT NOT NULL,
-		workspace   TEXT NOT NULL,
+		namespace   TEXT NOT NULL,
 		state       TEXT NOT NULL,
 		expires     BIGINT NOT NULL,
 		revision    BIGINT NOT NULL,

@@ -98,7 +98,7 @@ func (d *docket) lapse(now time.Time) {
 func (d *docket) approval(i int) Approval {
 	part := &d.Parts[i]
 	return Approval{
-		ID: d.ID + "." + strconv.Itoa(i+1), Need: part.Need, Subject: d.Subject, State: part.State,
+		ID: d.ID + "." + strconv.Itoa(i+1), RequestID: d.ID, Need: part.Need, Subject: d.Subject, State: part.State,
 		CreatedAt: d.Created, ExpiresAt: d.Expires, DecidedBy: part.DecidedBy, DecidedAt: part.DecidedAt,
 		Payload: d.payload, Size: d.Size,
 	}

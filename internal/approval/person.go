@@ -24,7 +24,7 @@ func (s *Store) List(ctx context.Context, person Person, after string) (page []A
 	v, cancel := s.view(ctx)
 	defer cancel()
 	dockets, err := v.all(`SELECT docket, CASE WHEN length(payload) <= $1 THEN payload END FROM sluice_approvals
-		WHERE state = 'pending' AND id > $2 AND ($3 OR workspace = $4) ORDER BY id LIMIT $5`,
+		WHERE state = 'pending' AND id > $2 AND ($3 OR namespace = $4) ORDER BY id LIMIT $5`,
 		maxListedPayload, after, person.Namespace == "", digest(person.Namespace), pageSize)
 	if err != nil {
 		return nil, "", err

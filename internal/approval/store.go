@@ -171,8 +171,8 @@ func (s *Store) commit(c *change) error {
 }
 
 func (c *change) insert(d *docket, request *Request, fingerprint string) error {
-	return c.store(d, `INSERT INTO sluice_approvals (id, state, expires, revision, docket, fingerprint, run, workspace, payload)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, fingerprint, digest(request.RunID), digest(request.Workspace), request.Payload)
+	return c.store(d, `INSERT INTO sluice_approvals (id, state, expires, revision, docket, fingerprint, run, namespace, payload)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, fingerprint, digest(request.RunID), digest(request.Namespace), request.Payload)
 }
 
 func (c *change) update(d *docket) error {

@@ -72,7 +72,7 @@ func TestApprovalIsForOneExactRequest(t *testing.T) {
 		must(store.Approve(c.Context(), admin, c.submit(store, deploy(), Pending).Approvals[0].ID))
 		for _, alter := range []func(*Request){
 			func(r *Request) { r.RunID = "run-2" },
-			func(r *Request) { r.Workspace = "shop\x00\xff" },
+			func(r *Request) { r.Namespace = "shop\x00\xff" },
 			func(r *Request) { r.Act = "user:eve" },
 			func(r *Request) { r.Server, r.Tool = "cid", "eploy" },
 			func(r *Request) { r.Method = "DELETE" },

@@ -27,7 +27,7 @@ func (e *encoder) authorization(origin string, r *Authorization) {
 	e.raw(`,"event_type":"authorization"`)
 	e.resource(r.ResourceType, r.ResourceID)
 	e.dotted(`,"verb":`, r.Verb)
-	e.randomID(`,"decision_id":"dec_`)
+	e.decisionID(r.DecisionID)
 	e.decision(r)
 	hasVerdict := r.Verdict == "allow" || r.Verdict == "warn" || r.Verdict == "escalate"
 	if hasVerdict {
@@ -39,6 +39,14 @@ func (e *encoder) authorization(origin string, r *Authorization) {
 	e.effects(&r.Effects)
 	e.extension(r)
 	e.raw("}\n")
+}
+
+func (e *encoder) decisionID(id string) {
+	if id == "" {
+		e.randomID(`,"decision_id":"dec_`)
+	} else {
+		e.identifier(`,"decision_id":`, id, idProfile)
+	}
 }
 
 func (e *encoder) decision(r *Authorization) {
@@ -125,6 +133,7 @@ func (e *encoder) extension(r *Authorization) {
 	extensions := e.open(`,"extensions":`)
 	object := e.open(`,"x_sluice":`)
 	path, _, _ := strings.Cut(head(r.Path), "?")
+	e.detail(`,"server":`, r.Server)
 	e.detail(`,"tool":`, r.Tool)
 	e.detail(`,"method":`, r.Method)
 	e.detail(`,"path":`, path)
@@ -133,11 +142,9 @@ func (e *encoder) extension(r *Authorization) {
 	}
 	e.detail(`,"sandbox_name":`, r.SandboxName)
 	e.detail(`,"workspace":`, r.Workspace)
-	list := e.open(`,"statements":`)
-	for _, label := range first(r.Statements, maxElements) {
-		e.detail(",", label)
-	}
-	e.close(list, "[]")
+	e.names(`,"statements":`, r.Statements)
+	e.names(`,"removed":`, r.Removed)
+	e.names(`,"approvals":`, r.Approvals)
 	if r.Duration > 0 {
 		e.uint(`,"duration_us":`, uint64((r.Duration-1)/time.Microsecond+1))
 	}
@@ -149,6 +156,17 @@ func (e *encoder) extension(r *Authorization) {
 		e.providers(r.Providers)
 	}
 	e.close(extensions, "{}")
+}
+
+func (e *encoder) names(lead string, names []string) {
+	if len(names) == 0 {
+		return
+	}
+	list := e.open(lead)
+	for _, name := range first(names, maxElements) {
+		e.detail(",", name)
+	}
+	e.close(list, "[]")
 }
 
 func (e *encoder) providers(providers []Provider) {

@@ -133,7 +133,7 @@ func (e *encoder) event(origin string, ev *Event) {
 	case !succeeded && (ev.Type == PolicyVerification || ev.Type == PolicyServiceStartup):
 		e.rejectionReasons(ev.RejectionReasons)
 	}
-	e.details(ev)
+	e.details(ev.Details, ev.Count)
 	e.raw("}\n")
 }
 
@@ -172,17 +172,17 @@ func (e *encoder) rejectionReasons(reasons []string) {
 	e.close(list, "[]")
 }
 
-func (e *encoder) details(ev *Event) {
+func (e *encoder) details(details []Detail, count uint64) {
 	extensions := e.open(`,"extensions":`)
 	object := e.open(`,"x_sluice":`)
-	for i, d := range first(ev.Details, maxElements-1) {
-		repeated := slices.ContainsFunc(ev.Details[:i], func(earlier Detail) bool { return earlier.Key == d.Key })
+	for i, d := range first(details, maxElements-1) {
+		repeated := slices.ContainsFunc(details[:i], func(earlier Detail) bool { return earlier.Key == d.Key })
 		if !repeated && detailKey.MatchString(d.Key) && !bannedKey.MatchString(d.Key) {
 			e.detail(`,"`+d.Key+`":`, d.Value)
 		}
 	}
-	if ev.Count > 0 {
-		e.uint(`,"count":`, ev.Count)
+	if count > 0 {
+		e.uint(`,"count":`, count)
 	}
 	e.close(object, "{}")
 	e.close(extensions, "{}")

@@ -16,9 +16,12 @@ var (
 	Middleware = Component{"apf-policy-gateway-middleware", "apf-policy-gateway:middleware", "openshell"}
 	// Interceptor records the admission of sandboxes, and changes to their configuration.
 	Interceptor = Component{"apf-policy-gateway-interceptor", "apf-policy-gateway:interceptor", "openshell"}
-	// Service records what becomes of bundles.
+	// Service records what becomes of bundles and approvals.
 	Service = Component{"apf-policy-service", "apf-policy-service:local", "none"}
 )
+
+// Proxy records decisions on agents outside OpenShell: the proxy's, and those for a stdio server.
+var Proxy = Component{"sluice-proxy", "sluice:proxy", "none"}
 
 // render returns the fields that every record of the component shares.
 func (c Component) render(version string) string {

@@ -31,7 +31,8 @@ const (
 // Callers that arrive together share one write. The first leads: it opens a
 // group, lets the others add their lines, and writes for them all.
 type Log struct {
-	origin string // the fields that name the writer, rendered
+	component Component
+	origin    string // the fields that name the writer, rendered
 
 	mu      sync.Mutex
 	forming *group // nil when the next caller must lead
@@ -65,10 +66,13 @@ func openLog(dir string, component Component, version string, rotation *rotation
 	if err := f.prepare(); err != nil {
 		return nil, fmt.Errorf("open audit log: %w", errors.Join(err, f.close()))
 	}
-	l := &Log{origin: component.render(version), file: f}
+	l := &Log{component: component, origin: component.render(version), file: f}
 	l.groups.New = func() any { return new(group) }
 	return l, nil
 }
+
+// Component returns whose log this is.
+func (l *Log) Component() Component { return l.component }
 
 // Append records a decision. It returns nil once the kernel has the whole
 // record. After an error the record is not in the log, and the request must be
@@ -86,6 +90,13 @@ func (l *Log) AppendEvent(event *Event) error {
 	}
 	e := newEncoder()
 	e.event(l.origin, event)
+	return l.commit(e)
+}
+
+// AppendReview records a step in an approval's life, with the promise of [Log.Append].
+func (l *Log) AppendReview(review *Review) error {
+	e := newEncoder()
+	e.review(l.origin, review)
 	return l.commit(e)
 }
 

@@ -11,6 +11,7 @@ type Authorization struct {
 	AlwaysRevision bool
 
 	CorrelationID string // made up, if empty
+	DecisionID    string // made up, if empty
 	SessionID     string
 	UserID        string
 	AgentID       string
@@ -28,6 +29,7 @@ type Authorization struct {
 	Providers    []Provider // the first 100 go under extensions.x_apf_pip
 
 	// The rest go under extensions.x_sluice.
+	Server      string
 	Tool        string // exact, unlike the name in Verb
 	Method      string
 	Path        string // anything from a "?" on is dropped
@@ -35,6 +37,8 @@ type Authorization struct {
 	SandboxName string
 	Workspace   string
 	Statements  []string      // the labels of those that decided; the first 100 are kept
+	Removed     []string      // the provider-run tools taken out of a model request; the first 100
+	Approvals   []string      // the ids of those that the request needed; the first 100
 	Duration    time.Duration // rounded up to whole microseconds
 	Count       uint64        // how many decisions a summary stands for
 }

@@ -48,7 +48,7 @@ func start(t *testing.T, config approval.Config) (*approval.Store, func(token st
 
 func submit(t *testing.T, store *approval.Store, tool, payload string) string {
 	return must(store.Submit(t.Context(), &approval.Request{
-		RunID: "run", Workspace: "shop", Tool: tool, URL: "https://ci.example/x?key=secret", Payload: []byte(payload),
+		RunID: "run", Namespace: "shop", Tool: tool, URL: "https://ci.example/x?key=secret", Payload: []byte(payload),
 		Needs: []approval.Need{{Rule: "deploys", Wait: time.Hour}},
 	})).Approvals[0].ID
 }

@@ -45,6 +45,9 @@ func (v *View) text() string {
 	line("decided by", v.DecidedBy)
 	line("expires", v.ExpiresAt.Format(time.RFC3339))
 	line("workspace", v.Workspace)
+	if v.Namespace != v.Workspace {
+		line("namespace", v.Namespace)
+	}
 	line("run", v.Run)
 	line("sandbox", v.Sandbox)
 	line("agent", v.Agent)

@@ -21,11 +21,12 @@ func emptied(r *audit.Authorization) audit.Authorization {
 }
 
 // describe fills an emptied record.
-func describe(r *audit.Authorization, request *pipeline.Request, decision *pipeline.Decision, snapshot *compile.Snapshot, took time.Duration) {
+func (d *Desk) describe(r *audit.Authorization, request *pipeline.Request, decision *pipeline.Decision, snapshot *compile.Snapshot, took time.Duration) {
 	r.Time, r.Duration, r.Policy = request.Time, took, snapshot.Audit
 	r.CorrelationID, r.SessionID = request.ID, request.SandboxID
 	r.SandboxName, r.Workspace, r.Run = request.SandboxName, request.Workspace, audit.Run(request.Run)
 	r.Tool, r.Method, r.Path = decision.Tool, decision.Method, decision.Path
+	r.Server, r.Removed = decision.Server, decision.Removed
 	r.Allowed, r.ErrorMessage, r.Statements = decision.Allowed, decision.Reason, decision.Statements
 
 	findings := decision.Findings
@@ -46,7 +47,7 @@ func describe(r *audit.Authorization, request *pipeline.Request, decision *pipel
 	if request.Direct != nil {
 		describeDirect(r, request.Direct)
 	} else {
-		describeEgress(r, request, decision)
+		d.describeEgress(r, request, decision)
 	}
 }
 
@@ -59,10 +60,10 @@ func describeDirect(r *audit.Authorization, direct *pipeline.Direct) {
 	}
 }
 
-func describeEgress(r *audit.Authorization, request *pipeline.Request, decision *pipeline.Decision) {
-	r.ResourceType, r.ResourceID, r.Verb = "openshell.egress", decision.Host, verb(request, decision)
+func (d *Desk) describeEgress(r *audit.Authorization, request *pipeline.Request, decision *pipeline.Decision) {
+	r.ResourceType, r.ResourceID, r.Verb = d.resourceType, cmp.Or(decision.Host, decision.Server), verb(request, decision)
 	describeEffects(&r.Effects, decision)
-	switch r.ReasonCode.Prefix = "middleware"; {
+	switch r.ReasonCode.Prefix = d.reasonPrefix; {
 	case !decision.Allowed:
 		r.ReasonCode.Name = string(decision.Code)
 	case len(r.Findings) > 0:

@@ -53,6 +53,7 @@ func (o *Office) recordShed() {
 	o.shedMu.Unlock()
 	for key, count := range shed {
 		record := audit.Overload(o.Policy().Audit, key.sandboxID, count)
+		record.ResourceType, record.ReasonCode.Prefix = key.desk.resourceType, key.desk.reasonPrefix
 		if key.direct {
 			describeDirect(record, new(pipeline.Direct))
 		}

@@ -18,6 +18,10 @@ import (
 // Metrics is one server's registry.
 type Metrics struct {
 	*prometheus.Registry
+	// Approvals counts approvals by the state that they entered, and Held the calls that wait for one.
+	Approvals *prometheus.CounterVec
+	Held      prometheus.Gauge
+
 	decisions *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	providers []provider
@@ -41,6 +45,10 @@ func New(policy func() *compile.Snapshot, p *pool.Pool) *Metrics {
 	gauge("sluice_pool_body_bytes", "Memory that large bodies hold.", func() int { return p.Load().BodyBytes })
 	return &Metrics{
 		Registry: registry,
+		Approvals: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "sluice_approvals_total", Help: "Approvals that this server moved to a state.",
+		}, []string{"state"}),
+		Held: factory.NewGauge(prometheus.GaugeOpts{Name: "sluice_held_calls", Help: "Calls that are held for approval."}),
 		decisions: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "sluice_decisions_total", Help: "Decisions answered: allow, rewrite, or deny with a reason code.",
 		}, []string{"entrance", "decision", "code"}),

@@ -63,10 +63,18 @@ var (
 		"header_mutations": array(64, object(fields{"name*": text(1, 256), "action*": oneOf("set", "add", "remove")})),
 	})
 
+	decisionID = matching(36, `dec_[0-9a-f]{32}`)
+	reviewRef  = object(fields{
+		"review_id*":  id,
+		"status*":     oneOf("requested", "approved", "denied", "expired", "cancelled"),
+		"reviewer_id": id,
+		"decision_at": timestamp,
+	})
+
 	eventTypes = map[string]check{
 		"authorization": object(common, governed, policyIDs, action, fields{
 			"decision*":    oneOf("allow", "deny"),
-			"decision_id*": matching(36, `dec_[0-9a-f]{32}`),
+			"decision_id*": decisionID,
 			"verdict":      oneOf("allow", "warn", "escalate"),
 			"findings":     array(32, finding),
 			"effects":      effects,
@@ -77,6 +85,10 @@ var (
 			"caller_kind":        name,
 			"caller_sandbox_id":  text(1, 256),
 			"claimed_sandbox_id": text(1, 256),
+		}),
+		"review_request": object(common, governed, policyIDs, operation, action, fields{"decision_id*": decisionID, "review_ref": reviewRef}),
+		"review_decision": object(common, governed, policyIDs, fields{
+			"review_ref*": reviewRef, "decision*": oneOf("allow", "deny"), "resource": resource, "verb": dotted, "decision_id": decisionID,
 		}),
 		"policy_activation":      object(common, governed, policyIDs, operation),
 		"policy_verification":    object(common, governed, policyIDs, operation, rejections),
