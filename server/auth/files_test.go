@@ -20,7 +20,7 @@ func TestTrustFileMistakesAreNamed(t *testing.T) {
 		good + "\nleeway = 3":            "line 9: leeway",
 		good + "\nleeway_secs = '3'":     "line 9: leeway_secs",
 		good + "\nkid = 'again'":         "kid",
-		"issuer = ":                      "line 1",
+		"issuer =":                       "line 1",
 		good + "\nleeway_secs = 301":     "leeway_secs must be from 0 to 300",
 		good + "\nleeway_secs = -1":      "leeway_secs must be from 0 to 300",
 		good + "\nmax_lifetime_secs = 0": "max_lifetime_secs must be from 1 to 3600",

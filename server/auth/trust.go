@@ -46,7 +46,7 @@ func (t *trust) leeway() (early, late time.Duration) {
 }
 
 func parseTrust(path string, content []byte) (*trust, error) {
-	t := &trust{MaxLifetimeSecs: maxLifetimeSecs, gateway: gateway{dir: filepath.Dir(path)}}
+	t := &trust{MaxLifetimeSecs: maxLifetimeSecs, dir: filepath.Dir(path)}
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(t); err != nil {
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {

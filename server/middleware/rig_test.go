@@ -136,7 +136,10 @@ func (r *rig) raw(method string, body []byte, stall bool) (answers [][]byte) {
 	}()
 	request := must(http.NewRequestWithContext(r.t.Context(), http.MethodPost, "http://rig"+method, reader))
 	request.Header.Set("Content-Type", "application/grpc")
-	response := must(transport.RoundTrip(request))
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		r.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	rest := must(io.ReadAll(response.Body))
 	if status := response.Header.Get("Grpc-Status") + response.Trailer.Get("Grpc-Status"); status != "0" {
