@@ -34,7 +34,7 @@ func (s *Server) openHTTP() error {
 
 func (s *Server) httpAPI() (*httpapi.API, error) {
 	log, err := s.log(audit.Service)
-	api := &httpapi.API{Metrics: s.office.Metrics, Ready: s.ready, JWKS: s.jwks, Keeper: s.config.Keeper, Log: log}
+	api := &httpapi.API{Metrics: s.office.Metrics, Ready: s.ready, JWKS: s.jwks, Keeper: s.config.Keeper, Log: log, Approvals: s.office.Approvals}
 	if dir := s.config.Keeper.State(); err == nil && dir != nil {
 		api.People, err = token.OpenPeople(dir)
 	}

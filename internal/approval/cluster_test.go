@@ -1,17 +1,14 @@
 package approval
 
 import (
-	"crypto/rand"
-	"database/sql"
-	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/sluice/sluice/internal/approval/approvaltest"
 )
 
 // cluster is one new database, with a clock and a record that its nodes share.
@@ -31,27 +28,9 @@ func onBothDatabases(t *testing.T, test func(*cluster)) {
 		test(&cluster{T: t, connect: func(config Config) (*Store, error) { return OpenSQLite(t.Context(), path, config) }})
 	})
 	t.Run("postgres", func(t *testing.T) {
-		databaseURL := newPostgresSchema(t)
+		databaseURL := approvaltest.DatabaseURL(t)
 		test(&cluster{T: t, connect: func(config Config) (*Store, error) { return OpenPostgres(t.Context(), databaseURL, config) }})
 	})
-}
-
-func newPostgresSchema(t *testing.T) string {
-	base := os.Getenv("SLUICE_TEST_DATABASE_URL")
-	if base == "" {
-		t.Skip("SLUICE_TEST_DATABASE_URL is not set")
-	}
-	db, name := must(sql.Open("pgx", base)), "test_"+strings.ToLower(rand.Text())
-	must(db.Exec("CREATE SCHEMA " + name))
-	t.Cleanup(func() {
-		must(db.Exec("DROP SCHEMA " + name + " CASCADE"))
-		db.Close()
-	})
-	address := must(url.Parse(base))
-	query := address.Query()
-	query.Set("search_path", name)
-	address.RawQuery = query.Encode()
-	return address.String()
 }
 
 func must[T any](value T, err error) T {

@@ -11,7 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -90,10 +91,12 @@ func awaitWAL(ctx context.Context, db *sql.DB) {
 
 // OpenPostgres returns the store in a PostgreSQL database, which several nodes may share.
 func OpenPostgres(ctx context.Context, databaseURL string, config Config) (*Store, error) {
-	db, err := sql.Open("pgx", databaseURL)
+	connection, err := pgx.ParseConfig(databaseURL)
 	if err != nil {
-		return nil, fmt.Errorf("approval store: %w", err)
+		// That error quotes the URL, and cannot always find the password to hide it.
+		return nil, errors.New("approval store: the database URL, or a file that it names, cannot be read\nhint: write postgres://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded")
 	}
+	db := stdlib.OpenDB(*connection)
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
 	// Nodes that start together would otherwise race to make the tables.

@@ -22,7 +22,12 @@ const Path = "/v1/approvals"
 //	GET  /v1/approvals/ID
 //	POST /v1/approvals/ID/approve
 //	POST /v1/approvals/ID/reject
-func Serve(ctx *fasthttp.RequestCtx, store *approval.Store, bearer token.Person) {
+func Serve(ctx *fasthttp.RequestCtx, open func(context.Context) (*approval.Store, error), bearer token.Person) {
+	store, err := open(context.Background())
+	if err != nil {
+		fail(ctx, err)
+		return
+	}
 	person := approval.Person(bearer)
 	id, verb, _ := strings.Cut(strings.TrimPrefix(string(ctx.Path()[len(Path):]), "/"), "/")
 	method, act := fasthttp.MethodPost, store.Get

@@ -40,7 +40,7 @@ func start(t *testing.T, config approval.Config) (*approval.Store, func(token st
 	go func() {
 		_ = fasthttp.Serve(listener, func(ctx *fasthttp.RequestCtx) {
 			role, namespace, _ := strings.Cut(strings.TrimPrefix(string(ctx.Request.Header.Peek("Authorization")), "Bearer "), "@")
-			Serve(ctx, store, token.Person{User: "ann", Role: role, Namespace: namespace})
+			Serve(ctx, func(context.Context) (*approval.Store, error) { return store, nil }, token.Person{User: "ann", Role: role, Namespace: namespace})
 		})
 	}()
 	return store, func(token string) *Client { return must(NewClient("http://"+listener.Addr().String()+"/", token)) }

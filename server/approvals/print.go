@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/bytedance/sonic"
+
+	"github.com/sluice/sluice/internal/audit/terminal"
 )
 
 // PrintJSON writes approvals as one line of JSON that is safe to show in a terminal.
@@ -66,18 +66,4 @@ func (v *View) text() string {
 	return text.String()
 }
 
-// inert replaces each character that a terminal would obey or hide with its JSON
-// escape. Compact JSON therefore keeps its meaning.
-func inert(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	return safe.String()
-}
+func inert(text string) string { return string(terminal.Append(nil, []byte(text))) }

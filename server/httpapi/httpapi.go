@@ -1,7 +1,8 @@
-// Package httpapi is the server's HTTP interface: health, metrics, public keys and refresh.
+// Package httpapi is the server's HTTP interface: health, metrics, public keys, refresh and approvals.
 package httpapi
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -17,8 +18,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sluice/sluice/govern"
+	"github.com/sluice/sluice/internal/approval"
 	"github.com/sluice/sluice/internal/audit"
 	"github.com/sluice/sluice/internal/version"
+	"github.com/sluice/sluice/server/approvals"
 	"github.com/sluice/sluice/server/token"
 )
 
@@ -32,6 +35,8 @@ type API struct {
 	Keeper *govern.Keeper
 	// People checks tokens. With nil, none is valid.
 	People *token.People
+	// Approvals returns the store. With nil, there is no API for them.
+	Approvals func(context.Context) (*approval.Store, error)
 	// Log is told of callers who are refused.
 	Log *audit.Log
 
@@ -65,6 +70,8 @@ func (a *API) Server() *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler: func(ctx *fasthttp.RequestCtx) {
 			switch route, found := routes[string(ctx.Path())]; {
+			case !found && strings.HasPrefix(string(ctx.Path())+"/", approvals.Path+"/"):
+				a.approvals(ctx)
 			case !found:
 				ctx.Error("not found; try /healthz, /readyz or /metrics\n", fasthttp.StatusNotFound)
 			case !slices.Contains(route.methods, string(ctx.Method())):
@@ -88,6 +95,14 @@ func (a *API) Server() *fasthttp.Server {
 type debugLog struct{}
 
 func (debugLog) Printf(format string, args ...any) { slog.Debug(fmt.Sprintf(format, args...)) }
+
+func (a *API) approvals(ctx *fasthttp.RequestCtx) {
+	if a.Approvals == nil {
+		reply(ctx, fasthttp.StatusNotFound, status{Status: "not_found", Reason: "the server has no --state-dir, so it keeps no approvals"})
+	} else if person, ok := a.requirePerson(ctx); ok {
+		approvals.Serve(ctx, a.Approvals, person)
+	}
+}
 
 type status struct {
 	Status  string `json:"status"`

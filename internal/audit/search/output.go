@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/audit/terminal"
 )
 
 // Lines shows each record as its own line of JSON.
@@ -41,7 +40,7 @@ func (t *Table) Show(r *Record) error {
 		}
 	}
 	// Without its prefix, the code is the one that the agent was given.
-	code := strings.TrimPrefix(r.ReasonCode, "middleware.")
+	code := strings.TrimPrefix(strings.TrimPrefix(r.ReasonCode, "middleware."), "proxy.")
 	return t.row(r.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z"),
 		cmp.Or(cmp.Or(r.sandboxes()...), "-"), r.result(), request(r), code, why(r))
 }
@@ -66,36 +65,16 @@ func why(r *Record) string {
 	if len(extension.Statements) > 0 {
 		why += " [" + strings.Join(extension.Statements, ", ") + "]"
 	}
+	if review := r.Review; review.ID != "" {
+		why = review.ID + " " + review.Reviewer
+	}
 	if extension.Count > 1 {
 		why += fmt.Sprintf(" (%d times)", extension.Count)
 	}
 	return strings.TrimSpace(why)
 }
 
-// writeLine writes text with nothing in it that a terminal would act on or
-// hide. Control characters below the space become spaces, and the rest JSON
-// escapes, so that a line of JSON keeps its value.
 func writeLine(w *bufio.Writer, text []byte) error {
-	line := w.AvailableBuffer()
-	for len(text) > 0 {
-		plain := 0
-		for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
-			plain++
-		}
-		line = append(line, text[:plain]...)
-		r, size := utf8.DecodeRune(text[plain:])
-		switch text = text[plain+size:]; {
-		case size == 0:
-		case r < ' ':
-			line = append(line, ' ')
-		case unicode.IsGraphic(r):
-			line = utf8.AppendRune(line, r)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				line = fmt.Appendf(line, `\u%04x`, unit)
-			}
-		}
-	}
-	_, err := w.Write(append(line, '\n'))
+	_, err := w.Write(append(terminal.Append(w.AvailableBuffer(), text), '\n'))
 	return err
 }

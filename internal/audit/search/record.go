@@ -30,6 +30,10 @@ type Record struct {
 	Error struct {
 		Message string `json:"message"`
 	} `json:"error"`
+	Review struct {
+		ID       string `json:"review_id"`
+		Reviewer string `json:"reviewer_id"`
+	} `json:"review_ref"`
 	Extensions struct {
 		Sluice Extension `json:"x_sluice"`
 	} `json:"extensions"`
