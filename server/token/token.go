@@ -1,5 +1,6 @@
-// Package token issues and checks the bearer tokens of people. They are JWTs, signed
-// with a key in the state directory, so any process that shares it accepts them at once.
+// Package token issues and checks the bearer tokens of people and of runs. They are
+// JWTs, signed with a key for each kind in the state directory, so any process that
+// shares it accepts them at once.
 package token
 
 import (
@@ -14,85 +15,77 @@ import (
 	"github.com/sluice/sluice/govern/state"
 )
 
-const (
-	personKey = "person"
-	// personAudience names the kind of token and the version of its claims.
-	personAudience = "sluice:person:v1"
+var errRevoked = errors.New("token is revoked")
 
-	// Admin is the role that may operate a server.
-	Admin = "admin"
-)
-
-// Person is the bearer of a token.
-type Person struct {
-	User string `json:"user"`
-	Role string `json:"role"`
-	// Namespace is where the role holds. If empty, it holds everywhere.
-	Namespace string `json:"namespace,omitempty"`
-}
-
+// claims name a Person or a Run.
 type claims struct {
 	jwt.RegisteredClaims
 	Person
+	Run Run `json:"run,omitzero"`
 	// Issued is finer than iat, to tell tokens from just before and just after a revocation apart.
 	Issued time.Time `json:"issued"`
 }
 
-// People is the authority for people's tokens.
-type People struct {
+// authority signs and checks one kind of token.
+type authority struct {
 	state *state.Dir
 	key   ed25519.PrivateKey
+	// audience names the kind of token and the version of its claims.
+	audience string
 }
 
-// OpenPeople returns the authority of a state directory.
-func OpenPeople(dir *state.Dir) (*People, error) {
-	key, err := dir.SigningKey(personKey)
-	return &People{dir, key}, err
+func openAuthority(dir *state.Dir, kind string) (authority, error) {
+	key, err := dir.SigningKey(kind)
+	return authority{dir, key, "sluice:" + kind + ":v1"}, err
 }
 
-// Issue returns a new token.
-func (p *People) Issue(person Person, lifetime time.Duration) (string, error) {
-	now := time.Now().UTC()
-	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims{
-		ID: uuid.New().String(), Audience: jwt.ClaimStrings{personAudience}, ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
-		Person: person, Issued: now,
-	}).SignedString(p.key)
+func (a *authority) issue(c claims, lifetime time.Duration) (string, error) {
+	c.ID, c.Audience, c.Issued = uuid.New().String(), jwt.ClaimStrings{a.audience}, time.Now().UTC()
+	c.ExpiresAt = jwt.NewNumericDate(c.Issued.Add(lifetime))
+	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, c).SignedString(a.key)
 }
 
-// Verify returns the bearer of a token that is genuine, current and not revoked.
-func (p *People) Verify(token string) (Person, error) {
-	c, err := p.parse(token, jwt.WithExpirationRequired(), jwt.WithAudience(personAudience))
-	if err != nil {
-		return Person{}, err
-	}
-	tokenRevoked, tokenErr := p.state.RevokedAt(tokenName(c.ID))
-	userRevoked, userErr := p.state.RevokedAt(userName(c.User))
-	if err := errors.Join(tokenErr, userErr); err != nil {
-		return Person{}, fmt.Errorf("read revocations: %w", err)
-	}
-	if !tokenRevoked.IsZero() || !c.Issued.After(userRevoked) {
-		return Person{}, errors.New("token is revoked")
-	}
-	return c.Person, nil
+// verify returns the claims of a token that is genuine and current.
+func (a *authority) verify(token string) (claims, error) {
+	return a.parse(token, jwt.WithExpirationRequired(), jwt.WithAudience(a.audience))
 }
 
-// Revoke ends one token, which may have expired already.
-func (p *People) Revoke(token string) error {
-	c, err := p.parse(token, jwt.WithoutClaimsValidation())
-	if err != nil {
-		return fmt.Errorf("not a token of this state directory: %w", err)
-	}
-	return p.state.Revoke(tokenName(c.ID))
-}
-
-// RevokeUser ends every token that a user has been given so far.
-func (p *People) RevokeUser(user string) error { return p.state.Revoke(userName(user)) }
-
-func (p *People) parse(token string, options ...jwt.ParserOption) (c claims, err error) {
+func (a *authority) parse(token string, options ...jwt.ParserOption) (c claims, err error) {
 	options = append(options, jwt.WithValidMethods([]string{jwt.SigningMethodEdDSA.Alg()}), jwt.WithStrictDecoding())
-	_, err = jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return p.key.Public(), nil }, options...)
+	_, err = jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return a.key.Public(), nil }, options...)
 	return c, err
 }
 
-func tokenName(id string) string  { return "token:" + id }
-func userName(user string) string { return "user:" + user }
+// checkRevocations looks for one of the token, and a later one of its bearer.
+func (a *authority) checkRevocations(c *claims, bearer string) error {
+	tokenRevoked, tokenErr := a.state.RevokedAt(tokenName(c.ID))
+	bearerRevoked, bearerErr := a.state.RevokedAt(bearer)
+	if err := errors.Join(tokenErr, bearerErr); err != nil {
+		return fmt.Errorf("read revocations: %w", err)
+	}
+	if !tokenRevoked.IsZero() || !c.Issued.After(bearerRevoked) {
+		return errRevoked
+	}
+	return nil
+}
+
+// Revoke ends one token of either kind, which may have expired already.
+func Revoke(dir *state.Dir, token string) error {
+	var unproven claims
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &unproven) // it only chooses the key, and parse tells of any fault
+	kind, revoke := personKind, dir.Revoke
+	if unproven.Run != (Run{}) {
+		kind, revoke = runKind, func(name string) error { return revokeAndWait(dir, name) }
+	}
+	a, err := openAuthority(dir, kind)
+	if err != nil {
+		return err
+	}
+	c, err := a.parse(token, jwt.WithoutClaimsValidation())
+	if err != nil {
+		return fmt.Errorf("not a token of this state directory: %w", err)
+	}
+	return revoke(tokenName(c.ID))
+}
+
+func tokenName(id string) string { return "token:" + id }

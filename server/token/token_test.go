@@ -42,10 +42,10 @@ func TestTokensEnd(t *testing.T) {
 			}
 		}
 		first, second := issue(), issue()
-		must(t, people.Revoke(first))
+		must(t, Revoke(people.state, first))
 		expect("revoked", first, false)
 		expect("its sibling", second, true)
-		must(t, people.RevokeUser("ann"))
+		must(t, RevokeUser(people.state, "ann"))
 		third := issue()
 		expect("from before the user was revoked", second, false)
 		expect("from just after", third, true)
@@ -56,7 +56,7 @@ func TestTokensEnd(t *testing.T) {
 
 func TestOnlyItsOwnKindOfTokenPasses(t *testing.T) {
 	people := newPeople(t)
-	good := claims{Audience: []string{personAudience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)), Person: ann, Issued: time.Now()}
+	good := claims{Audience: []string{people.audience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)), Person: ann, Issued: time.Now()}
 	endless, otherKind := good, good
 	endless.ExpiresAt, otherKind.Audience = nil, []string{"other"}
 	for i, c := range []struct {
@@ -77,4 +77,45 @@ func TestOnlyItsOwnKindOfTokenPasses(t *testing.T) {
 			t.Errorf("token %d: %v", i, err)
 		}
 	}
+}
+
+func TestRunTokens(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		people := newPeople(t)
+		runs, err := OpenRuns(people.state)
+		must(t, err)
+		builder := Run{Name: "r1", Namespace: "lab", Agent: "builder", Version: 3, Act: "user:ann"}
+		expect := func(what, token string, valid bool) {
+			if run, err := runs.Verify(token); (err == nil) != valid || valid && *run != builder {
+				t.Errorf("%s: %v, %v", what, run, err)
+			}
+		}
+		issue := func() string {
+			token, err := runs.Issue(builder, time.Hour)
+			must(t, err)
+			expect("new", token, true)
+			return token
+		}
+		first, second := issue(), issue()
+		if _, err := people.Verify(first); err == nil {
+			t.Error("a run's token passes for a person's")
+		}
+		persons, err := people.Issue(ann, time.Hour)
+		must(t, err)
+		expect("a person's", persons, false)
+		must(t, Revoke(people.state, first))
+		expect("revoked", first, false)
+		expect("its sibling", second, true)
+		must(t, RevokeRun(people.state, "r1"))
+		expect("from before the run was revoked", second, false)
+		third := issue()
+		time.Sleep(time.Hour)
+		expect("expired", third, false)
+		if runs.Forget(time.Minute); runs.known.Size() != 0 {
+			t.Error("idle tokens are remembered")
+		}
+		if Revoke(newPeople(t).state, third) == nil {
+			t.Error("another directory revoked the token")
+		}
+	})
 }
