@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/server/desk"
 	"github.com/sluice/sluice/server/metrics"
 	"github.com/sluice/sluice/server/pool"
+	"github.com/sluice/sluice/server/stdio"
 )
 
 // drainTimeout is how long calls under way may take to finish when the server stops.
@@ -43,6 +44,8 @@ type Config struct {
 	Evaluation              EvaluationConfig
 	Proxy                   ProxyConfig
 	HTTPAddr                string
+	// Stdio, which may be nil, is an MCP server to run and govern.
+	Stdio *stdio.Config
 }
 
 // Server is a set of bound listeners.
@@ -56,6 +59,8 @@ type Server struct {
 	audit *audit.Dir
 	// jwks holds the public keys of provenance tokens, if the interceptor is on.
 	jwks []byte
+	// session is nil unless the config has Stdio.
+	session *stdio.Session
 	// tasks run from when the server starts to serve until its listeners have stopped.
 	tasks    []func(context.Context)
 	stopping atomic.Bool
@@ -69,8 +74,9 @@ func New(config Config) (*Server, error) {
 	s.office.Metrics = metrics.New(policy, s.office.Pool)
 	// The HTTP listener comes last, so that probes see the server draining.
 	for _, open := range []func() error{
-		s.openPolicy, s.openProviders, s.openApprovals,
-		s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openProxy, s.openHTTP,
+		s.claimAuditFolder, s.openPolicy, s.openProviders, s.openApprovals,
+		s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openProxy, s.openStdio, s.openHTTP,
+		s.linkAuditFiles,
 	} {
 		if err := open(); err != nil {
 			s.stopListeners()
@@ -81,8 +87,8 @@ func New(config Config) (*Server, error) {
 	return s, nil
 }
 
-// Serve answers until ctx ends or a listener fails. It then lets the calls under
-// way finish, and flushes the audit logs.
+// Serve answers until ctx ends, a listener fails or the stdio session is over. It then
+// lets the calls under way finish, and flushes the audit logs.
 func (s *Server) Serve(ctx context.Context) error {
 	var tasks sync.WaitGroup
 	running, stopTasks := context.WithCancel(context.WithoutCancel(ctx))
@@ -99,9 +105,14 @@ func (s *Server) Serve(ctx context.Context) error {
 			return nil
 		})
 	}
-	<-ctx.Done()
+	var err error
+	if s.session != nil {
+		err = s.session.Run(ctx)
+	} else {
+		<-ctx.Done()
+	}
 	s.stopListeners()
-	err := listeners.Wait()
+	err = errors.Join(err, listeners.Wait())
 	stopTasks()
 	tasks.Wait()
 	return errors.Join(err, s.closeLogs())
