@@ -20,7 +20,7 @@ type approvalFlags struct {
 }
 
 // AfterApply is called by kong. It notes the state directory, whose flag is in another group.
-func (f *approvalFlags) AfterApply(ctx *kong.Context) error {
+func (f *approvalFlags) AfterApply(ctx *kong.Context) error { //nolint:unparam // kong requires the result
 	for _, flag := range ctx.Flags() {
 		if flag.Name == "state-dir" {
 			f.stateDir = flag.Target.String()

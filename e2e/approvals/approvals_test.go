@@ -130,7 +130,7 @@ func TestApproverSeesWhatTheReceiverWillRead(t *testing.T) {
 		URL: "https://tracker.example/issues?force=1", Body: packed.Bytes(), Headers: []cases.Header{{Name: "content-encoding", Value: "gzip"}},
 	}
 	n.want(request, required)
-	if view := n.pending(n.admin, 1)[0]; view.Method != "POST" || view.URL != request.URL || view.Body != disguised {
+	if view := n.pending(n.admin, 1)[0]; view.Method != http.MethodPost || view.URL != request.URL || view.Body != disguised {
 		t.Errorf("shown %+v", view)
 	}
 	n.approveThePending()

@@ -42,9 +42,9 @@ type site struct {
 	stopping atomic.Bool
 }
 
-func newSite(t *testing.T, definition string) *site {
+func newSite(t *testing.T) *site {
 	s := &site{T: t, auditDir: t.TempDir()}
-	s.enforce(definition)
+	s.enforce(ask)
 	office := &Office{Policy: s.policy.Load, Pool: pool.New(pool.Config{}), Stopping: s.stopping.Load}
 	office.Metrics = metrics.New(office.Policy, office.Pool)
 	log := must(audit.Open(s.auditDir, audit.Proxy, "test"))
@@ -104,7 +104,7 @@ func (s *site) wantState(id string, want approval.State) {
 }
 
 func TestOneOfManyHeldCallsRuns(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	var (
 		held    sync.WaitGroup
 		allowed atomic.Int32
@@ -137,7 +137,7 @@ func TestOneOfManyHeldCallsRuns(t *testing.T) {
 }
 
 func TestHeldCallIsRejectedOrExpires(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	c, id := s.hold()
 	must(s.store.Reject(t.Context(), admin, id))
 	s.await(t.Context(), c, pipeline.ApprovalRejected)
@@ -148,7 +148,7 @@ func TestHeldCallIsRejectedOrExpires(t *testing.T) {
 }
 
 func TestCancelledCallNeverRuns(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, approved := range []bool{false, true} {
@@ -167,7 +167,7 @@ func TestCancelledCallNeverRuns(t *testing.T) {
 }
 
 func TestApprovedCallIsJudgedByTheBundleThenInForce(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	c, id := s.hold()
 	s.enforce(ask + ` forbid (principal, action, resource);`)
 	must(s.store.Approve(t.Context(), admin, id))
@@ -184,7 +184,7 @@ func TestApprovedCallIsJudgedByTheBundleThenInForce(t *testing.T) {
 }
 
 func TestHoldsAreBounded(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	s.desk.holds.add("run-1", holdBudget-pipeline.SmallBodyBytes)
 	defer s.desk.holds.add("run-1", pipeline.SmallBodyBytes-holdBudget)
 	s.hold()
@@ -194,7 +194,7 @@ func TestHoldsAreBounded(t *testing.T) {
 }
 
 func TestHeldCallIsNotInFlight(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	c, id := s.hold()
 	var held sync.WaitGroup
 	held.Go(func() { c.Await(t.Context()) })
@@ -210,7 +210,7 @@ func TestHeldCallIsNotInFlight(t *testing.T) {
 }
 
 func TestBrokenStoreDenies(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	c, _ := s.hold()
 	s.store.Close()
 	s.await(t.Context(), c, pipeline.ApprovalUnavailable)
@@ -224,7 +224,7 @@ func TestBrokenStoreDenies(t *testing.T) {
 }
 
 func TestListerKeepsItsBundle(t *testing.T) {
-	s := newSite(t, ask)
+	s := newSite(t)
 	request := &pipeline.Request{Server: "disk"}
 	shows := s.desk.Lister(t.Context(), request)
 	s.enforce(ask)
