@@ -58,7 +58,6 @@ func TestLoadErrors(t *testing.T) {
 		"is defined twice":                    inBody + strings.Replace(inBody, "name: a}", "name: b}", 1),
 		`unknown field selector "target.url"`: annotation("bool", "{field: target.url, op: equals, value: x}"),
 		`unknown field selector "args."`:      annotation("bool", "{field: args., op: equals, value: x}"),
-		"~ is followed by":                    annotation("bool", "{field: body_json./a~, op: equals, value: x}"),
 		"invalid pattern":                     annotation("bool", "{field: body_text, op: regex_match, pattern: '(?=x)'}"),
 		"startswith has no prefix":            annotation("bool", "{field: body_text, op: startswith, suffix: x}"),
 		"gte has no threshold":                annotation("bool", "{field: args.n, op: gte}"),

@@ -97,8 +97,7 @@ func parseSelector(text string) (*Selector, error) {
 		if !strings.HasPrefix(rest, "/") {
 			rest = "/" + strings.ReplaceAll(rest, ".", "/")
 		}
-		pointer, err := rawjson.ParsePointer(rest)
-		return &Selector{From: FromJSON, Pointer: pointer}, err
+		return &Selector{From: FromJSON, Pointer: rawjson.SplitPointer(rest)}, nil
 	}
 	return nil, fmt.Errorf("unknown field selector %q", text)
 }

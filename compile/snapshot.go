@@ -86,10 +86,6 @@ func FromReading(b *bundle.Bundle, err error) (*Snapshot, error) {
 	return compile(b, problems)
 }
 
-// Bundle compiles a bundle that was read without error. Its own error is
-// bundle.Problems.
-func Bundle(b *bundle.Bundle) (*Snapshot, error) { return compile(b, nil) }
-
 // compiler holds what is needed only while a bundle compiles.
 type compiler struct {
 	*Snapshot

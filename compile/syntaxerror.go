@@ -26,7 +26,7 @@ func (p *parsed) parseEach(definition bundle.Source) {
 		}
 		piece := text[start:match[1]]
 		var list cedar.PolicyList
-		if err := list.UnmarshalCedar([]byte(piece)); err != nil {
+		if err := list.UnmarshalCedar([]byte(escapeLineBreaks(piece))); err != nil {
 			offset, message, hint := explainSyntax(piece, err)
 			fault := at.after(piece[:offset])
 			p.problems.Add(definition.At(fault.line, fault.column), message, hint)
@@ -39,6 +39,14 @@ func (p *parsed) parseEach(definition bundle.Source) {
 		}
 		start, at = match[1], at.after(piece)
 	}
+}
+
+// escapeLineBreaks mends the strings that span lines, which Cedar allows and cedar-go
+// does not. The breaks move behind the string, so that later lines keep their numbers.
+func escapeLineBreaks(text string) string {
+	return semicolonOrOpaque.ReplaceAllStringFunc(text, func(token string) string {
+		return strings.ReplaceAll(token, "\n", `\n`) + strings.Repeat("\n", strings.Count(token, "\n"))
+	})
 }
 
 // textPosition is a line and column in a definition.

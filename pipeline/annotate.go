@@ -98,7 +98,8 @@ func (d *Decider) raisedFlags() []eval.Field {
 		for _, pattern := range d.matches(d.field(d.snapshot.BodyText), d.snapshot.BodyText) {
 			a.flags = append(a.flags, d.snapshot.FlagsOfPattern[pattern]...)
 		}
-		a.flagsListed = true
+		slices.Sort(a.flags)
+		a.flags, a.flagsListed = slices.Compact(a.flags), true
 	}
 	return a.flags
 }

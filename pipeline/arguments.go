@@ -65,8 +65,8 @@ func (a *arguments) Names(*eval.Env) (names []string) {
 
 // argument returns one of a call's arguments as it was sent.
 func (d *Decider) argument(name string) eval.Value {
-	if direct := d.request.Direct; direct != nil {
-		return direct.argument(name)
+	if d.request.Direct != nil {
+		return d.directArgument(name)
 	}
 	value, found := d.body.Argument(name)
 	return eval.FromMember(value, found, &d.body.Arena)

@@ -57,6 +57,7 @@ type Decider struct {
 
 	holdsWorker bool
 	actionID    []byte
+	directIndex rawjson.KeyIndex
 	enrichment  pip.Enrichment
 	keyPath     []rawjson.Selected
 }
@@ -100,6 +101,7 @@ func (d *Decider) Refuse(request *Request, code Code) *Decision {
 // behind it. Call it before a Decider goes idle.
 func (d *Decider) Release() {
 	d.snapshot, d.request = nil, nil
+	d.reason, d.actionID, d.directIndex = emptied(d.reason), emptied(d.actionID), rawjson.KeyIndex{}
 	d.decision.reset()
 	d.body.Reset()
 	d.env.Reset()
@@ -107,6 +109,15 @@ func (d *Decider) Release() {
 	d.rules.reset()
 	d.tools.reset()
 	d.effects.reset()
+}
+
+// emptied keeps a buffer for the next request, unless a long name has grown it.
+func emptied(buf []byte) []byte {
+	const kept = 4096
+	if cap(buf) > kept {
+		return nil
+	}
+	return buf[:0]
 }
 
 func (d *Decider) begin(snapshot *compile.Snapshot, request *Request) {
@@ -132,10 +143,7 @@ func (d *Decider) time() time.Time {
 
 // joinReason builds a reason in the Decider's own memory.
 func (d *Decider) joinReason(parts ...string) string {
-	const kept = 4096
-	if d.reason = d.reason[:0]; cap(d.reason) > kept {
-		d.reason = nil
-	}
+	d.reason = d.reason[:0]
 	for _, part := range parts {
 		d.reason = append(d.reason, part...)
 	}

@@ -56,17 +56,13 @@ func (r *Request) ofTarget(text string) eval.Value {
 	return eval.String(text)
 }
 
-// argument doubts a name in another case just as it would in a body, since the
-// program may be relaying a call to a tool that folds case.
-func (direct *Direct) argument(name string) eval.Value {
-	value, found := eval.Absent(), rawjson.Missing
-	for _, argument := range direct.Arguments {
-		if match := rawjson.MatchText(argument.Name, name); match != rawjson.Missing {
-			value, found = eval.String(argument.Value), found.And(match)
-		}
+// directArgument doubts a name in another case just as it would in a body, since
+// the program may be relaying a call to a tool that folds case.
+func (d *Decider) directArgument(name string) eval.Value {
+	arguments := d.request.Direct.Arguments
+	place, found := d.directIndex.Find(name, len(arguments), func(i int) string { return arguments[i].Name })
+	if found != rawjson.Exact {
+		return eval.FromMember("", found, nil)
 	}
-	if found > rawjson.Exact {
-		return eval.Failed("the argument is repeated or spelt in another case")
-	}
-	return value
+	return eval.String(arguments[place].Value)
 }

@@ -18,6 +18,7 @@ import (
 var (
 	errNotJSON     = errors.New("a patch needs a body that is one JSON value")
 	errNoBody      = errors.New("a direct request has no body to edit")
+	errFramed      = errors.New("an edit would break the body's aws-chunked frames")
 	errNotText     = errors.New("the body is not text")
 	errChangesCall = errors.New("the edits would change a call's method or tool name, or spoil the call")
 )
@@ -47,6 +48,9 @@ func (d *Decider) editBody() (err error) {
 	edited, changed, err := d.redact(text)
 	if err != nil || !changed && len(e.patches)+len(d.decision.Removed) == 0 {
 		return err
+	}
+	if d.format.Framed() {
+		return errFramed
 	}
 	if !changed {
 		edited = unsafe.Slice(unsafe.StringData(text), len(text))

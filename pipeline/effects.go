@@ -46,10 +46,8 @@ func (d *Decider) applyEffects() {
 			return
 		}
 	}
-	for i, place := range permits {
-		if !d.addFinding(d.snapshot.Statements[place].Finding, permits[i:i+1]) {
-			return
-		}
+	if !d.addFindings(permits) || !d.addFindings(d.rules.liftable) {
+		return
 	}
 	decision := &d.decision
 	switch decision.Verdict {
@@ -97,6 +95,16 @@ func (d *Decider) gather(effect *compile.Effect, by []int32) bool {
 		decision.Verdict = effect.Verdict
 	}
 	return d.addFinding(effect.Finding, by)
+}
+
+// addFindings adds the statements' own findings. It reports false after denying.
+func (d *Decider) addFindings(statements []int32) bool {
+	for i, place := range statements {
+		if !d.addFinding(d.snapshot.Statements[place].Finding, statements[i:i+1]) {
+			return false
+		}
+	}
+	return true
 }
 
 // addFinding adds a finding, if there is one. It reports false after denying.

@@ -73,7 +73,9 @@ func (d *Decider) appendValues(dst []eval.Value, selector *compile.Selector) []e
 			texts = d.queries().all()
 		}
 	case compile.FromBodyText:
-		texts = []string{d.body.Text}
+		if texts = []string{d.body.Text}; d.body.Transcoded() {
+			return append(dst, eval.String(d.body.Text), eval.String(d.body.Bytes))
+		}
 	case compile.FromHost:
 		return append(dst, d.request.ofTarget(d.decision.Host))
 	case compile.FromPath:
@@ -119,7 +121,7 @@ func (d *Decider) selectsRepeatedKey() bool {
 	if d.body.Shape < body.JSON || d.body.IsCall || d.snapshot.Selection.Empty() {
 		return false
 	}
-	return slices.ContainsFunc(d.selected(), func(s rawjson.Selected) bool { return s.Match == rawjson.Repeated })
+	return slices.ContainsFunc(d.selected(), func(s rawjson.Selected) bool { return s.Match >= rawjson.Repeated })
 }
 
 // matches returns the places of the selector's patterns that match the field.

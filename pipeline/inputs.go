@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/compile"
-	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/eval"
 )
 
@@ -47,7 +46,7 @@ func (in *inputs) Load(field eval.Field) eval.Value {
 	case compile.FieldResource:
 		return compile.ToolType.Entity(d.toolOr(plainResource))
 	case compile.FieldBodyText:
-		return eval.String(body.WellFormed(d.body.Text))
+		return eval.String(d.bodies().text())
 	case compile.FieldHasToolName:
 		return eval.Bool(d.decision.IsCall)
 	case compile.FieldHost:

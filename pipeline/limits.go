@@ -3,6 +3,7 @@ package pipeline
 import (
 	"encoding/base64"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -24,6 +25,8 @@ func (d *Decider) enforceLimits() {
 	switch decision := &d.decision; {
 	case len(decision.Body) > d.request.limit(MaxBodyBytes):
 		decision.Refuse(ReplacementTooLarge)
+	case d.request.WebSocket && !fitsMessage(decision):
+		decision.Refuse(EffectApplicationFailed)
 	case !validHeaderEdits(decision.Headers):
 		decision.Refuse(InvalidHeaderMutation)
 	case !validFindings(decision.Findings):
@@ -61,4 +64,10 @@ func validFindings(findings []Finding) bool {
 		}
 	}
 	return len(findings) <= maxFindings
+}
+
+// fitsMessage reports whether a WebSocket text message can take the decision's
+// edits. It has no headers, and must stay text.
+func fitsMessage(decision *Decision) bool {
+	return len(decision.Headers) == 0 && utf8.Valid(decision.Body)
 }

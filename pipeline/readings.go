@@ -7,11 +7,11 @@ import (
 	"github.com/sluice/sluice/internal/urlpart"
 )
 
-// readings tracks the ways in which receivers may read a path and a query. A
+// readings tracks the ways in which receivers may read a path, a query and a body. A
 // request must be allowed in each, as far as policy reads those parts.
 type readings struct {
-	// paths and queries list every reading, once policy has asked. The first is as sent.
-	paths, queries alternatives
+	// These list every reading, once policy has asked. The first is as sent.
+	paths, queries, bodies alternatives
 }
 
 type alternatives struct {
@@ -37,9 +37,11 @@ func (a *alternatives) advance() bool {
 	return a.current != 0
 }
 
-// advance visits every pair of readings. A part that policy first reads in a later
-// pair played no role in the earlier ones, so those need no second look.
-func (r *readings) advance() bool { return r.queries.advance() || r.paths.advance() }
+// advance visits every mix of readings. A part that policy first reads in a later
+// mix played no role in the earlier ones, so those need no second look.
+func (r *readings) advance() bool {
+	return r.queries.advance() || r.paths.advance() || r.bodies.advance()
+}
 
 func (d *Decider) path() string { return d.paths().text() }
 
@@ -52,6 +54,18 @@ func (d *Decider) paths() *alternatives {
 		}
 	}
 	return paths
+}
+
+// bodies has the undecoded bytes beside UTF-16, whose byte-order mark a receiver may ignore.
+func (d *Decider) bodies() *alternatives {
+	bodies := &d.readings.bodies
+	if bodies.count == 0 {
+		bodies.add(body.WellFormed(d.body.Text))
+		if d.body.Transcoded() {
+			bodies.add(body.WellFormed(d.body.Bytes))
+		}
+	}
+	return bodies
 }
 
 func (d *Decider) queries() *alternatives {

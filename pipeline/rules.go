@@ -14,12 +14,14 @@ type rules struct {
 	candidates []index.Candidate
 	permits    []int32
 	forbids    []int32
+	// liftable are the forbids that fired but yield to an approval.
+	liftable []int32
 	// needed are the approvals that the statements which fired ask for.
 	needed []Approval
 }
 
 func (r *rules) reset() {
-	r.permits, r.forbids, r.needed = r.permits[:0], r.forbids[:0], nil
+	r.permits, r.forbids, r.liftable, r.needed = r.permits[:0], r.forbids[:0], r.liftable[:0], nil
 }
 
 // applyRules reports whether the rules allow the request, however it is read.
@@ -33,6 +35,7 @@ func (d *Decider) applyRules() bool {
 	}
 	r := &d.rules
 	if !d.isApproved() {
+		d.addFindings(r.liftable)
 		return false
 	}
 	if rounds > 1 {
@@ -65,6 +68,9 @@ func (d *Decider) applyRulesOnce() bool {
 			r.permits = append(r.permits, place)
 		case outcome == eval.True && statement.Approval != nil:
 			d.need(Approval{}.or(statement.Label, statement.Approval))
+			if !slices.Contains(r.liftable, place) {
+				r.liftable = append(r.liftable, place)
+			}
 		case outcome == eval.True:
 			r.forbids, denying = append(r.forbids, place), statement
 		case len(erred) == 0 && statement.Errors.Counts(outcome):
@@ -111,11 +117,7 @@ func (d *Decider) isGranted(permits []int32) bool {
 func (d *Decider) denyByForbids() {
 	forbids := d.rules.forbids
 	d.denyBy(forbids, cmp.Or(Code(d.snapshot.Statements[forbids[0]].Code), PolicyDenied), "")
-	for i, place := range forbids {
-		if !d.addFinding(d.snapshot.Statements[place].Finding, forbids[i:i+1]) {
-			return
-		}
-	}
+	d.addFindings(forbids)
 }
 
 // denyBy denies in the name of the first of the statements.

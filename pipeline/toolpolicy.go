@@ -24,7 +24,7 @@ type tools struct {
 
 func (t *tools) reset() {
 	t.env.Reset()
-	t.question, t.permits = question{}, t.permits[:0]
+	t.question, t.permits, t.ids = question{}, t.permits[:0], emptied(t.ids)
 }
 
 // Shows reports whether tools/list should show a tool: whether a call of it without

@@ -138,6 +138,8 @@ func TestToolPolicies(t *testing.T) {
 			`POST https://api.example/files {"method":"ping","METHOD":"x"}`: fixedReasons[InvalidMCPRequest],
 			`POST https://api.example/files {"method":["ping"]}`:            fixedReasons[InvalidMCPRequest],
 		},
+		forbidWhen("(if context.hour > 0 then context else context).ticket"):  {files("t", "{}"): "f: evaluation error"},
+		forbidWhen("context.hour > resource.none"):                            {files("t", "{}"): "allow"},
 		forbidWhen("context.ticket.frozen"):                                   {files("t", "{}"): "f: evaluation error"},
 		forbidWhen("context has ticket.frozen && context.ticket.frozen"):      {files("t", "{}"): "allow"},
 		forbidWhen("context.args.list.contains(7)"):                           {files("t", `{"list":`+numbers+`}`): "forbidden by f"},

@@ -51,9 +51,10 @@ type Body struct {
 	// Arena holds strings unescaped from the body.
 	Arena rawjson.Arena
 
-	mark     *byteOrderMark
-	buffer   *[]byte
-	openKeys []string
+	mark          *byteOrderMark
+	buffer        *[]byte
+	openKeys      []string
+	argumentIndex rawjson.KeyIndex
 	// folded is Text unescaped and in one case, once Mentions has needed it.
 	folded string
 }
@@ -106,11 +107,10 @@ func emptied[T any](s []T) []T {
 
 // Argument finds one of the call's arguments. The value is meaningful only for
 // an Exact match.
-func (b *Body) Argument(name string) (value rawjson.Value, found rawjson.Match) {
-	for _, argument := range b.Arguments {
-		if match := rawjson.MatchText(argument.Name, name); match != rawjson.Missing {
-			value, found = argument.Value, found.And(match)
-		}
+func (b *Body) Argument(name string) (rawjson.Value, rawjson.Match) {
+	place, found := b.argumentIndex.Find(name, len(b.Arguments), func(i int) string { return b.Arguments[i].Name })
+	if found != rawjson.Exact {
+		return "", found
 	}
-	return value, found
+	return b.Arguments[place].Value, found
 }

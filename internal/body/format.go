@@ -33,6 +33,9 @@ const (
 // Compressed reports whether reading the body means decompressing it.
 func (f *Format) Compressed() bool { return f.nCodings > 0 }
 
+// Framed reports whether the body is in aws-chunked frames, which an edit would break.
+func (f *Format) Framed() bool { return f.framed }
+
 // Coded reports whether a plain replacement would contradict Content-Encoding.
 func (f *Format) Coded() bool { return f.Compressed() || f.framed || f.unknownCoding }
 

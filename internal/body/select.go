@@ -13,14 +13,7 @@ import (
 func (b *Body) Select(selection *rawjson.Selection, buf []rawjson.Selected) []rawjson.Selected {
 	c := rawjson.NewCursor(b.Text)
 	results := selection.Resolve(&c, buf)
-	for later := []rawjson.Selected(nil); !c.AtEnd(); {
-		later = selection.Resolve(&c, later)
-		for i, selected := range later {
-			if selected.Match != rawjson.Missing {
-				results[i].Match = max(results[i].Match, rawjson.OtherCase)
-			}
-		}
-	}
+	selection.Doubt(&c, results)
 	return results
 }
 
@@ -28,18 +21,14 @@ func (b *Body) Select(selection *rawjson.Selection, buf []rawjson.Selected) []ra
 // Malformed body: each of its keys stands before a colon, quoted or not.
 func (b *Body) Mentions(pointer rawjson.Pointer) bool {
 	if b.folded == "" {
-		b.folded = fold(b.Arena.Unescape(b.Text))
+		b.folded = rawjson.Fold(b.Arena.Unescape(b.Text))
 	}
 	for _, token := range pointer {
-		if rawjson.ArrayIndex(token) < 0 && !holdsKey(b.folded, fold(token)) {
+		if rawjson.ArrayIndex(token) < 0 && !holdsKey(b.folded, rawjson.Fold(token)) {
 			return false
 		}
 	}
 	return len(pointer) > 0
-}
-
-func fold(text string) string {
-	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 }
 
 // holdsKey looks back from each colon, and from each slash, which may open a

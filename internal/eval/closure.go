@@ -120,7 +120,7 @@ func equalsCondition(input *Input, wanted Key) Condition {
 		if v.isFault() {
 			return e.outcome(*v)
 		}
-		if _, ok = e.keyOf(*v); !ok {
+		if !e.isReadable(*v) {
 			return e.outcome(errUnreadable)
 		}
 		return False
@@ -185,12 +185,13 @@ func (op *operator) expression(operands []*term) expression {
 	}
 	second, acceptsSecond, f := operands[1].expression(), op.accepts[1], op.binary
 	return func(e *Env) Value {
+		// As in Cedar's own evaluator, both operands are read before their types count.
 		a := first(e)
-		if !acceptsFirst.Has(a.kind) {
-			return misfit(a)
+		if a.isFault() {
+			return a.raised()
 		}
 		b := second(e)
-		if !acceptsSecond.Has(b.kind) {
+		if !acceptsFirst.Has(a.kind) || !acceptsSecond.Has(b.kind) {
 			return misfit(b)
 		}
 		return f(e, a, b)

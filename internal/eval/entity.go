@@ -11,7 +11,10 @@ func (e *Env) attribute(of Value, name string) Value {
 	switch {
 	case of.isFault():
 		return of.raised()
-	case of.kind == KindRecord && of.detail == nil:
+	case of.isEssential():
+		of.n = 0
+		return e.attribute(of, name).asEssential()
+	case of.kind == KindRecord && of.isJSON():
 		member, found := rawjson.Value(of.s).Member(name)
 		return FromMember(member, found, &e.arena)
 	case of.kind == KindRecord:

@@ -6,7 +6,7 @@ import "github.com/sluice/sluice/internal/rawjson"
 type Source interface {
 	// Load returns the value of a field that the host declared.
 	Load(field Field) Value
-	// Raised lists every flag that is true. It may list others, and repeat some.
+	// Raised lists every flag that is true. It may list others, but none twice.
 	Raised() []Field
 }
 
@@ -23,6 +23,7 @@ type Env struct {
 	details     []*detail
 	usedDetails int
 	stack       []Value
+	inspections []inspection
 	fault       string
 }
 
@@ -54,6 +55,8 @@ func (e *Env) Reset() {
 		}
 	}
 	clear(e.stack[:cap(e.stack)])
+	clear(e.inspections)
+	e.inspections = e.inspections[:0]
 	e.arena.Reset()
 	e.layout, e.source, e.loaded, e.usedDetails = nil, nil, e.loaded[:0], 0
 }
@@ -66,9 +69,9 @@ func (e *Env) Read(in *Input) *Value {
 	s := &e.slots[in.slot]
 	if !s.loaded {
 		if in.parent != nil {
-			s.value = in.parent.own(e.attribute(*e.Read(in.parent), in.name))
-		} else {
-			s.value = e.source.Load(in.field)
+			s.value = e.attribute(*e.Read(in.parent), in.name)
+		} else if s.value = e.source.Load(in.field); in.essential {
+			s.value = s.value.asEssential()
 		}
 		s.loaded, e.loaded = true, append(e.loaded, in.slot)
 	}

@@ -58,9 +58,13 @@ func (e *Env) keyOf(v Value) (Key, bool) {
 		return Key{kind: v.kind, s: v.detail.ip.String()}, true
 	case v.kind < KindSet:
 		return v.ScalarKey()
-	case v.detail == nil:
-		c := rawjson.Value(v.s).Cursor()
-		return e.keyOfJSON(&c)
+	case v.isJSON():
+		known := e.inspect(v)
+		if known.digest.kind != v.kind && known.canBeHeld() {
+			c := rawjson.Value(v.s).Cursor()
+			known.digest = e.keyOfJSON(&c)
+		}
+		return known.digest, known.canBeHeld()
 	case v.kind == KindSet:
 		return digest(KindSet, slices.Clone(v.detail.elements.list)), true
 	}
@@ -79,43 +83,35 @@ func (e *Env) keyOf(v Value) (Key, bool) {
 	return digest(KindRecord, members), true
 }
 
-// keyOfJSON passes one value that is not null.
-func (e *Env) keyOfJSON(c *rawjson.Cursor) (Key, bool) {
+// keyOfJSON passes one readable value that is not null.
+func (e *Env) keyOfJSON(c *rawjson.Cursor) Key {
 	var parts []Key
 	switch c.Peek() {
 	case rawjson.Array:
-		ok := e.eachOfJSON(c, func(key Key) { parts = append(parts, key) })
-		return digest(KindSet, parts), ok
+		e.eachOfJSON(c, func(key Key) { parts = append(parts, key) })
+		return digest(KindSet, parts)
 	case rawjson.Object:
 		for name := range c.Members() {
 			if c.Peek() == rawjson.Null {
 				c.Skip()
-				continue
+			} else {
+				parts = append(parts, e.keyOfJSON(c).named(name.Text(&e.arena)))
 			}
-			key, ok := e.keyOfJSON(c)
-			if !ok {
-				return Key{}, false
-			}
-			parts = append(parts, key.named(name.Text(&e.arena)))
 		}
-		return digest(KindRecord, parts), true
+		return digest(KindRecord, parts)
 	}
-	return FromJSON(c.Skip(), &e.arena).ScalarKey()
+	key, _ := FromJSON(c.Skip(), &e.arena).ScalarKey()
+	return key
 }
 
-func (e *Env) eachOfJSON(c *rawjson.Cursor, visit func(Key)) bool {
+func (e *Env) eachOfJSON(c *rawjson.Cursor, visit func(Key)) {
 	for range c.Elements() {
 		if c.Peek() == rawjson.Null {
 			c.Skip()
-			continue
+		} else {
+			visit(e.keyOfJSON(c))
 		}
-		key, ok := e.keyOfJSON(c)
-		if !ok {
-			return false
-		}
-		visit(key)
 	}
-	return true
 }
 
 // named returns the identity of a record's member. No type name holds a NUL.

@@ -121,14 +121,6 @@ func (l *Layout) attributeOf(in *Input, name string) *Input {
 	return in.attributes[name]
 }
 
-// own marks the absence of an attribute read from an essential input.
-func (in *Input) own(attribute Value) Value {
-	if in.essential && attribute.kind == KindAbsent {
-		return absentEssential
-	}
-	return attribute
-}
-
 // declaredRecord serves the rare statement that uses such a record whole.
 type declaredRecord struct{ *Input }
 
@@ -139,7 +131,7 @@ func (r declaredRecord) Attribute(env *Env, name string) Value {
 	if r.parent == nil {
 		return Absent()
 	}
-	return r.parent.own(env.attribute(*env.Read(r.parent), name))
+	return env.attribute(*env.Read(r.parent), name)
 }
 
 func (r declaredRecord) Names(env *Env) []string {

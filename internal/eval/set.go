@@ -40,7 +40,7 @@ func (s *keySet) add(key Key) {
 
 var (
 	errType       = Failed("an operand has the wrong type")
-	errUnreadable = Failed("a set or record holds a value that cannot be read")
+	errUnreadable = Failed("a set or record holds a value that cannot be read, or too many")
 )
 
 func makeSet(e *Env, elements []Value) Value {
@@ -55,12 +55,15 @@ func makeSet(e *Env, elements []Value) Value {
 	return Value{kind: KindSet, detail: set}
 }
 
-// each visits a set's elements, and reports whether all could be read. It never
-// stops early, or their order would decide between an answer and an error.
+// each visits a set's elements, and reports whether all could be read.
 func (e *Env) each(set Value, visit func(Key)) bool {
-	if set.detail == nil {
+	if set.isJSON() {
+		if known := e.inspect(set); !known.readable || known.nested > maxHeldValues {
+			return false
+		}
 		c := rawjson.Value(set.s).Cursor()
-		return e.eachOfJSON(&c, visit)
+		e.eachOfJSON(&c, visit)
+		return true
 	}
 	for _, key := range set.detail.elements.list {
 		visit(key)
@@ -73,11 +76,19 @@ func (e *Env) searchable(set Value) (*keySet, bool) {
 	if set.detail != nil {
 		return &set.detail.elements, true
 	}
-	keys := &e.newDetail().elements
-	return keys, e.each(set, keys.add)
+	known := e.inspect(set)
+	if known.elements == nil && known.canBeHeld() {
+		known.elements = &e.newDetail().elements
+		c := rawjson.Value(set.s).Cursor()
+		e.eachOfJSON(&c, known.elements.add)
+	}
+	return known.elements, known.canBeHeld()
 }
 
 func equal(e *Env, a, b Value) Value {
+	if a.kind != b.kind && e.isReadable(a) && e.isReadable(b) {
+		return Bool(false)
+	}
 	keyA, okA := e.keyOf(a)
 	keyB, okB := e.keyOf(b)
 	if !okA || !okB {

@@ -89,9 +89,6 @@ type Attributes interface {
 // Absent is the value of an attribute that does not exist.
 func Absent() Value { return Value{kind: KindAbsent, s: "the attribute does not exist"} }
 
-// absentEssential is absent to `has`, and a failure to anything else.
-var absentEssential = Value{kind: KindAbsent, n: 1, s: "a fact that the statement needs is absent"}
-
 // Failed is an error in reading or testing something.
 func Failed(why string) Value { return Value{kind: KindFailed, s: why} }
 
@@ -140,10 +137,21 @@ func (v Value) Text() string { return v.s }
 
 func (v Value) isFault() bool { return v.kind < KindBool }
 
+// asEssential marks an absence, or a record in which any absence, that is a failure
+// to everything but `has`. Neither kind has another use for n.
+func (v Value) asEssential() Value {
+	if v.kind == KindAbsent || v.kind == KindRecord {
+		v.n = 1
+	}
+	return v
+}
+
+func (v Value) isEssential() bool { return v.n != 0 && (v.kind == KindAbsent || v.kind == KindRecord) }
+
 // raised returns the error that using a fault gives.
 func (v Value) raised() Value {
-	if v.kind == KindUnreadable || v.kind == KindAbsent && v.n != 0 {
-		v.kind = KindFailed
+	if v.kind == KindUnreadable || v.kind == KindAbsent && v.isEssential() {
+		return Failed(v.s)
 	}
 	return v
 }

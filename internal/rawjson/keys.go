@@ -8,24 +8,24 @@ import (
 	"unsafe"
 )
 
-// Match is what a search for a key found. Later values are worse.
+// Match is the set of things that a search for a key found. Greater values are worse.
 type Match uint8
 
 // Receivers disagree on an OtherCase or Repeated key: some fold case, some take
 // the first of two and some the last.
 const (
-	Missing Match = iota
-	Exact
+	Missing Match = 0
+	Exact   Match = 1 << (iota - 1)
 	OtherCase
 	Repeated
 )
 
 // And returns the result of finding other in an object where m was found already.
 func (m Match) And(other Match) Match {
-	if m == Exact && other == Exact {
-		return Repeated
+	if m&other&Exact != 0 {
+		m |= Repeated
 	}
-	return max(m, other)
+	return m | other
 }
 
 // MatchText compares a key's text with name.

@@ -22,11 +22,16 @@ func ParsePointer(text string) (Pointer, error) {
 	if strings.Count(text, "~") != strings.Count(text, "~0")+strings.Count(text, "~1") {
 		return nil, errors.New("in a JSON pointer, ~ is followed by 0 (for ~) or 1 (for /)")
 	}
+	return SplitPointer(text), nil
+}
+
+// SplitPointer reads a pointer that starts with a slash, and takes a stray ~ as written.
+func SplitPointer(text string) Pointer {
 	tokens := strings.Split(text[1:], "/")
 	for i, token := range tokens {
 		tokens[i] = tokenUnescaper.Replace(token)
 	}
-	return tokens, nil
+	return tokens
 }
 
 // ArrayIndex returns the index that a pointer's token names, or -1.

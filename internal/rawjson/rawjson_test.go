@@ -137,6 +137,28 @@ func TestHasRepeats(t *testing.T) {
 	}
 }
 
+func TestKeyIndexEqualsComparingInTurn(t *testing.T) {
+	g := jsontest.New(6)
+	word := func() string {
+		return g.Pick("k", "K", "\u212a", "s", "ſ", "ı", "i", "ǅ", "ǆ") + fmt.Sprint(g.IntN(20))
+	}
+	for range 100 {
+		keys := make([]string, 100)
+		for i := range keys {
+			keys[i] = word()
+		}
+		var index KeyIndex
+		for range 100 {
+			name, key := word(), func(i int) string { return keys[i] }
+			place, found := index.Find(name, len(keys), key)
+			wantPlace, want := new(KeyIndex).Find(name, len(keys), key)
+			if min(found, OtherCase) != min(want, OtherCase) || found == Exact && place != wantPlace {
+				t.Fatalf("%q in %q: %d at %d, want %d at %d", name, keys, found, place, want, wantPlace)
+			}
+		}
+	}
+}
+
 // follow resolves one pointer the plain way, a token at a time.
 func follow(value Value, pointer Pointer) Selected {
 	for _, token := range pointer {
@@ -164,6 +186,9 @@ func TestSelectionEqualsOnePointerAtATime(t *testing.T) {
 	for range 5000 {
 		var selection Selection
 		pointers := map[int]Pointer{}
+		for i := range 20 * g.IntN(2) {
+			selection.Add(Pointer{fmt.Sprint("unused", i)})
+		}
 		for range 1 + g.IntN(5) {
 			pointer := make(Pointer, g.IntN(4))
 			for i := range pointer {

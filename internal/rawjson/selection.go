@@ -12,6 +12,8 @@ type step struct {
 	token    string
 	index    int
 	children []*step
+	// byFolded holds the same children by their folded tokens, for when there are many.
+	byFolded map[string][]*step
 }
 
 // Selected is what a pointer led to. Match is the worst met on the way, and
@@ -35,7 +37,10 @@ tokens:
 		}
 		child := &step{id: s.size, token: token, index: ArrayIndex(token)}
 		s.size++
-		at.children = append(at.children, child)
+		if at.byFolded == nil {
+			at.byFolded = map[string][]*step{}
+		}
+		at.children, at.byFolded[Fold(token)] = append(at.children, child), append(at.byFolded[Fold(token)], child)
 		at = child
 	}
 	return at.id
@@ -54,6 +59,28 @@ func (s *Selection) Resolve(c *Cursor, results []Selected) []Selected {
 	return results
 }
 
+// Doubt passes the rest of the cursor's values, and puts in doubt each result whose
+// pointer might lead somewhere in one of them too.
+func (s *Selection) Doubt(c *Cursor, results []Selected) {
+	if c.AtEnd() {
+		return
+	}
+	later := make([]Selected, s.size)
+	later[0].Match = Exact
+	for !c.AtEnd() {
+		s.root.walk(c, later)
+	}
+	for i := range later {
+		later[i].Match &^= Repeated // it may just have been in several values
+	}
+	s.root.spreadDoubt(later)
+	for i, selected := range later {
+		if selected.Match != Missing {
+			results[i].Match = max(results[i].Match, OtherCase)
+		}
+	}
+}
+
 func (s *step) walk(c *Cursor, results []Selected) {
 	kind := c.Peek()
 	start := c.Offset()
@@ -62,20 +89,29 @@ func (s *step) walk(c *Cursor, results []Selected) {
 		c.Skip()
 	case kind == Object:
 		for key := range c.Members() {
-			s.enter(c, results, func(child *step) Match { return key.Matches(child.token) })
+			enter(c, results, s.near(key), func(child *step) Match { return key.Matches(child.token) })
 		}
 	default:
 		for i := range c.Elements() {
-			s.enter(c, results, func(child *step) Match { return MatchIndex(i, child.index) })
+			enter(c, results, s.children, func(child *step) Match { return MatchIndex(i, child.index) })
 		}
 	}
 	results[s.id].Value = c.Since(start)
 }
 
+// near returns the children that a key may name.
+func (s *step) near(key Value) []*step {
+	const few = 16
+	if len(s.children) <= few {
+		return s.children
+	}
+	return s.byFolded[Fold(key.Text(new(Arena)))]
+}
+
 // enter passes one member or element, going into it if a child names it.
-func (s *step) enter(c *Cursor, results []Selected, matches func(*step) Match) {
+func enter(c *Cursor, results []Selected, children []*step, matches func(*step) Match) {
 	var named *step
-	for _, child := range s.children {
+	for _, child := range children {
 		match := matches(child)
 		if match == Exact {
 			named = child
