@@ -36,6 +36,10 @@ func (x *exchange) readMessage() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return x.readEdited(plain)
+}
+
+func (x *exchange) readEdited(plain io.Reader) (string, error) {
 	var body buffer
 	defer body.free()
 	if err := body.fill(plain, unknownLength, x.proxy.maxBody); err != nil {
@@ -76,20 +80,26 @@ func (w *eventWriter) pass(out []byte) (err error) {
 	return err
 }
 
-// plainBody undoes the coding of a server that compresses though it was asked not to.
+// decoders undo the coding of a server that compresses though it was asked not to.
+var decoders = map[string]func(io.Reader) (io.Reader, error){
+	"":        func(r io.Reader) (io.Reader, error) { return r, nil },
+	"gzip":    func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	"deflate": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
+	"br":      func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
+	"zstd": func(r io.Reader) (io.Reader, error) {
+		const maxWindow = 8 << 20 // RFC 9659
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	},
+}
+
+// decoder returns nil for a coding that is not known.
+func (x *exchange) decoder() func(io.Reader) (io.Reader, error) {
+	return decoders[strings.TrimPrefix(strings.ToLower(view(x.link.Response.Header.ContentEncoding())), "identity")]
+}
+
 func (x *exchange) plainBody() (io.Reader, error) {
-	const maxZstdWindow = 8 << 20 // RFC 9659
-	switch body := x.link.Body(); strings.ToLower(view(x.link.Response.Header.ContentEncoding())) {
-	case "", "identity":
-		return body, nil
-	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
-	case "deflate":
-		return zlib.NewReader(body)
-	case "zstd":
-		return zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	case "br":
-		return brotli.NewReader(body), nil
+	if decode := x.decoder(); decode != nil {
+		return decode(x.link.Body())
 	}
 	return nil, errUnknownCoding
 }

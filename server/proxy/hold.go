@@ -89,7 +89,8 @@ func (x *exchange) hold() *refusal {
 			cancel()
 			x.proxy.holds.remove(key, x)
 		}
-		if x.progress.Token = x.read().ProgressToken(); x.progress.Token != "" && x.acceptsEvents() {
+		if asked := x.read().ProgressToken(); asked != "" && x.acceptsEvents() {
+			x.progress.Token = rawjson.Value(strings.Clone(string(asked))) // it outlives the body
 			x.ctx.SetContentType(mcp.EventStream)
 			x.ctx.Response.Header.Set(fasthttp.HeaderCacheControl, "no-cache")
 			x.stream(unknownLength, func(w io.Writer) error { return x.holdInStream(wait, w) })

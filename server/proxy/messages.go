@@ -20,7 +20,7 @@ import (
 
 // relayMessages carries a WebSocket until either side ends it, and ends the other alike.
 func (x *exchange) relayMessages(caller, server *websocket.Conn) {
-	caller.SetReadLimit(-1) // buffer.fill bounds both
+	caller.SetReadLimit(-1) // buffer.fill bounds whatever is held
 	server.SetReadLimit(-1)
 	life, end := context.WithCancelCause(x.proxy.serving)
 	var relays sync.WaitGroup
@@ -100,19 +100,29 @@ func (x *exchange) relayResponses(ctx context.Context, caller, server *websocket
 		if err != nil {
 			return err
 		}
-		var body buffer
-		if err = body.fill(stream, unknownLength, x.proxy.maxBody); err == nil {
-			message := body.bytes()
-			if x.isMCP() {
-				edited, _ := x.edit(view(message))
-				message = []byte(edited)
-			}
-			err = caller.Write(ctx, kind, message)
-		}
-		if body.free(); err != nil {
+		if err := x.relayResponse(ctx, kind, stream, caller); err != nil {
 			return err
 		}
 	}
+}
+
+// relayResponse holds a message whole only where it may be a list of tools.
+func (x *exchange) relayResponse(ctx context.Context, kind websocket.MessageType, stream io.Reader, caller *websocket.Conn) error {
+	if x.isMCP() {
+		message, err := x.readEdited(stream)
+		if err != nil {
+			return err
+		}
+		return caller.Write(ctx, kind, []byte(message))
+	}
+	w, err := caller.Writer(ctx, kind)
+	if err != nil {
+		return err
+	}
+	if err := x.copyTo(w, stream); err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 // inClose refuses by closing a WebSocket, whose protocol has no way to answer one message.

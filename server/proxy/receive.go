@@ -37,7 +37,7 @@ func (b *buffer) fill(stream io.Reader, length, limit int) error {
 		}
 		n, err := stream.Read((*b.memory)[b.size:])
 		if b.size += n; b.size <= limit && err != nil {
-			if errors.Is(err, io.EOF) {
+			if err == io.EOF { // a wrapped one is a connection that broke
 				return nil
 			}
 			return err

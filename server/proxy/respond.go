@@ -28,6 +28,9 @@ func (x *exchange) respond(toCall bool) *refusal {
 			to.Header.SetContentLength(length)
 		}
 	case x.isMCP() && isEvents:
+		if x.decoder() == nil {
+			return x.failure(errUnknownCoding)
+		}
 		to.Header.Del(fasthttp.HeaderContentEncoding)
 		x.stream(unknownLength, x.relayEvents)
 	// A plain response answers only the request that it is for.
@@ -67,7 +70,7 @@ func (x *exchange) copyTo(w io.Writer, body io.Reader) error {
 				return err
 			}
 		}
-		if errors.Is(err, io.EOF) || x.endless && errors.Is(err, errStopping) {
+		if err == io.EOF || x.endless && errors.Is(err, errStopping) {
 			return nil
 		} else if err != nil {
 			return err

@@ -1,9 +1,13 @@
 package proxy
 
 import (
+	"strings"
+
 	"github.com/valyala/fasthttp"
 
 	"github.com/sluice/sluice/compile/bundle"
+	"github.com/sluice/sluice/internal/mcp"
+	"github.com/sluice/sluice/internal/rawjson"
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server/proxy/upstream"
 )
@@ -61,17 +65,22 @@ func (x *exchange) forward(decision *pipeline.Decision) *refusal {
 	if x.link, err = host.Send(head, body, x); err != nil {
 		return x.failure(err)
 	}
-	if !x.isMCP() {
-		x.dropBody()
-	}
+	x.dropBody()
 	return nil
 }
 
-// dropBody gives back the body's memory, since the answer may stream for minutes.
+// dropBody gives back a large body's memory, since the answer may stream for minutes.
 // The decision points into it, and is of no more use.
 func (x *exchange) dropBody() {
+	x.call.Ticket.Decoded.ReleaseAll()
+	if x.body.size <= pipeline.SmallBodyBytes {
+		return
+	}
+	if x.isMCP() {
+		m := x.read()
+		*m = mcp.Message{ID: rawjson.Value(strings.Clone(string(m.ID))), Method: strings.Clone(m.Method)}
+	}
 	x.call.Request.Body = nil
 	x.body.free()
 	x.call.Ticket.Received.ReleaseAll()
-	x.call.Ticket.Decoded.ReleaseAll()
 }
