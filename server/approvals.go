@@ -2,8 +2,8 @@ package server
 
 import (
 	"context"
+	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/sluice/sluice/internal/approval"
@@ -13,17 +13,19 @@ import (
 
 // ApprovalConfig says where approvals are kept, and who hears of them.
 type ApprovalConfig struct {
-	// DatabaseURL names a PostgreSQL database. Without one, approvals are kept in StateDir.
+	// DatabaseURL names a PostgreSQL database. Without one, approvals are kept in the state directory.
 	DatabaseURL string
-	StateDir    string
 	WebhookURL  string
 	// MaxOpen caps the open requests of one run. Zero is the default.
 	MaxOpen int
 }
 
 func (s *Server) openApprovals() error {
-	config := s.config.Approvals
-	if config.DatabaseURL == "" && config.StateDir == "" {
+	config, dir := s.config.Approvals, s.config.Keeper.State()
+	if config.DatabaseURL == "" && dir == nil {
+		if config.WebhookURL != "" {
+			return errors.New("--approval-webhook-url needs --state-dir or --database-url, to keep approvals in")
+		}
 		return nil
 	}
 	storeConfig, err := s.approvalStoreConfig()
@@ -36,7 +38,7 @@ func (s *Server) openApprovals() error {
 			return approval.OpenPostgres(ctx, config.DatabaseURL, storeConfig)
 		}
 	} else {
-		path := filepath.Join(config.StateDir, "approvals.db")
+		path := dir.ApprovalsPath()
 		store.open = func(ctx context.Context) (*approval.Store, error) { return approval.OpenSQLite(ctx, path, storeConfig) }
 		_, err := os.Stat(path)
 		inUse = err == nil

@@ -38,7 +38,7 @@ func TransportOptions() []grpc.ServerOption {
 }
 
 // ballast is never touched, so it takes no memory, but the collector counts it as live.
-var ballast []byte
+var ballast []byte //nolint:unused // being there is its use
 
 // TuneRuntime makes the garbage collector wait for more garbage. gRPC makes a few
 // kilobytes a call, and with so small a heap the collector would otherwise run

@@ -16,10 +16,16 @@ import (
 	"syscall"
 	"testing"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
 	"github.com/sluice/sluice/author/cases"
 	"github.com/sluice/sluice/e2e"
 	"github.com/sluice/sluice/internal/approval/approvaltest"
 	"github.com/sluice/sluice/internal/audit/audittest"
+	"github.com/sluice/sluice/internal/wire/pdpv1"
+	"github.com/sluice/sluice/pipeline"
+	"github.com/sluice/sluice/server/evaluation"
 )
 
 func TestApprovalSurvivesACrashAndIsUsedOnce(t *testing.T) {
@@ -115,6 +121,32 @@ func TestPolicyRule(t *testing.T) {
 	n.approveThePending()
 	n.want(deploy("https://production.example/mcp"), required)
 	n.want(deploy("https://staging.example/mcp"), allow)
+}
+
+func TestEvaluationService(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), "s")
+	n := start(t, t.TempDir(), "--socket", socket)
+	conn, err := grpc.NewClient("unix://"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	want := func(service string, decision pdpv1.Decision) {
+		t.Helper()
+		got, err := pdpv1.NewEvaluationServiceClient(conn).Evaluate(t.Context(), evaluation.Message(&pipeline.Request{
+			SandboxID: "box",
+			Direct:    &pipeline.Direct{HasResource: true, Class: "deploy", Arguments: []pipeline.Argument{{Name: "service", Value: service}}},
+		}))
+		if err != nil || got.GetDecision() != decision {
+			t.Fatalf("%s: got %v (%v), want %v", service, got, err, decision)
+		}
+	}
+	want("staging", pdpv1.Decision_DECISION_DENY)
+	n.approveThePending()
+	want("production", pdpv1.Decision_DECISION_DENY)
+	want("staging", pdpv1.Decision_DECISION_ALLOW)
+	want("staging", pdpv1.Decision_DECISION_DENY)
 }
 
 func TestApproverSeesWhatTheReceiverWillRead(t *testing.T) {

@@ -96,7 +96,7 @@ func TestWhatSignRefuses(t *testing.T) {
 	fails(t, 2, "invalid key id", "keygen", "--key-id", "../k", "--output-dir", s.trust)
 }
 
-func TestDigestsOfNVIDIABundle(t *testing.T) {
+func TestNVIDIABundleDigests(t *testing.T) {
 	t.Parallel()
 	dir := e2e.NVIDIABundle(t)
 	got := sluice(t, "verify", filepath.Join(dir, "demo-bundle.yaml"), "--trust-root-dir", filepath.Join(dir, "trust-roots"))

@@ -36,6 +36,9 @@ func Open(path string) (*Dir, error) {
 	return d, nil
 }
 
+// ApprovalsPath returns the file of the approvals that this node keeps for itself.
+func (d *Dir) ApprovalsPath() string { return filepath.Join(d.path, "approvals.db") }
+
 func (d *Dir) prepare() error {
 	if err := os.MkdirAll(d.path, dirMode); err != nil {
 		return err
