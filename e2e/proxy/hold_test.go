@@ -88,6 +88,13 @@ func TestHeldCallsThatNeverRun(t *testing.T) {
 				people.pending(t, 0)
 			}
 
+			revoked := s.runToken(t, "--version", "3")
+			replies = s.begin(t.Context(), "POST", "/disk", removal("revoked", meta), append(acceptBoth, "Authorization", "Bearer "+revoked)...)
+			people.pending(t, 1)
+			s.tokenCommand(t, "revoke", revoked)
+			(<-replies).expect(t, http.StatusOK, `"isError":true`)
+			people.pending(t, 0)
+
 			replies = s.begin(t.Context(), "POST", "/disk", removal("stopped", meta), acceptBoth...)
 			people.pending(t, 1)
 			if status := s.Stop(syscall.SIGTERM); status != 0 {

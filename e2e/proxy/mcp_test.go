@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	brotli "github.com/molecule-man/go-brrr"
 )
 
 const (
@@ -28,6 +29,8 @@ func compress(coding, text string) string {
 		w = gzip.NewWriter(&packed)
 	case "deflate":
 		w = zlib.NewWriter(&packed)
+	case "br":
+		w, _ = brotli.NewWriter(&packed, 4)
 	case "zstd":
 		w, _ = zstd.NewWriter(&packed)
 	default:
@@ -48,6 +51,7 @@ func TestListsStayFiltered(t *testing.T) {
 		"a charset":            {"Application/JSON; charset=UTF-8", "", fullList, shownList},
 		"no content type":      {"", "", fullList, shownList},
 		"gzip":                 {"application/json", "gzip", fullList, shownList},
+		"br":                   {"application/json", "br", fullList, shownList},
 		"deflate":              {"application/json", "deflate", fullList, shownList},
 		"events in gzip":       {events + "; charset=utf-8", "gzip", "data: " + fullList + "\n\n", "data: " + shownList + "\n\n"},
 		"events in zstd":       {events, "zstd", "data: " + fullList + "\n\n", "data: " + shownList + "\n\n"},

@@ -15,7 +15,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(-1)
 	for {
 		kind, message, err := conn.Read(r.Context())
@@ -78,7 +78,17 @@ func TestWebSocketMessagesAreDecided(t *testing.T) {
 		}
 	}
 
-	open, _ := s.dial(t, "/api/chat")
+	open, _ := s.dial(t, "/disk")
+	removal := func(want string) {
+		must(t, open.Write(t.Context(), websocket.MessageText, []byte(`{"id":4,"method":"tools/call","params":{"name":"remove"}}`)))
+		if _, got, err := open.Read(t.Context()); !strings.Contains(string(got), want) {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+	removal(`"isError":true`)
+	s.approver(t).approveNext(t)
+	removal(`"name":"remove"`)
+
 	s.upstream.serve(http.NotFound)
 	for target, want := range map[string]int{
 		"/api/chat": http.StatusNotFound, "/api/admin": http.StatusForbidden, "/web/" + s.upstream.URL + "/page": http.StatusForbidden,

@@ -66,11 +66,9 @@ func (x *exchange) answer(r *refusal) {
 	response := &x.ctx.Response
 	response.Reset()
 	response.Header.SetContentType("application/json")
-	status, body := r.status, ""
+	status, body := r.status, r.inJSON()
 	if x.isMCP() {
 		status, body = r.inMCP(x.read())
-	} else {
-		body = r.inJSON()
 	}
 	if status == fasthttp.StatusUnauthorized {
 		response.Header.Set(fasthttp.HeaderWWWAuthenticate, `Bearer realm="sluice"`)

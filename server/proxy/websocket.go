@@ -39,7 +39,7 @@ func (x *exchange) tunnel(decision *pipeline.Decision) *refusal {
 		return badHandshake
 	}
 	x.prepare(host, decision)
-	server, response, err := x.dialWebSocket(host)
+	server, response, err := x.dialWebSocket(host) //nolint:bodyclose // the library closes it
 	if err != nil {
 		if response == nil || response.StatusCode == http.StatusSwitchingProtocols {
 			return x.failure(err)
@@ -53,11 +53,12 @@ func (x *exchange) tunnel(decision *pipeline.Decision) *refusal {
 		x.proxy.tunnels.Add(1)
 		defer x.proxy.tunnels.Add(-1)
 		defer x.close()
-		defer server.CloseNow()
-		if caller, err := x.acceptWebSocket(conn, server.Subprotocol(), response.Header); err == nil {
-			defer caller.CloseNow()
-			x.relayMessages(caller, server)
+		caller, err := x.acceptWebSocket(conn, server.Subprotocol(), response.Header)
+		if err != nil {
+			_ = server.CloseNow() // nobody is left to tell of a fault
+			return
 		}
+		x.relayMessages(caller, server)
 	})
 	return nil
 }

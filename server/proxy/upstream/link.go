@@ -122,7 +122,7 @@ func (l *Link) Done() {
 	const endsAtClose = -2
 	head := &l.Response.Header
 	keep := l.reusable && l.reader.Buffered() == 0 && !head.ConnectionClose() &&
-		head.StatusCode() != fasthttp.StatusSwitchingProtocols && !(l.HasBody() && head.ContentLength() == endsAtClose)
+		head.StatusCode() != fasthttp.StatusSwitchingProtocols && (!l.HasBody() || head.ContentLength() != endsAtClose)
 	l.Response.Reset()
 	if l.socket.waiter, l.sent, l.reusable = nil, false, false; keep {
 		l.release()
