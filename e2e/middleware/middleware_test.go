@@ -98,26 +98,39 @@ func open(ctx context.Context, client pb.SupervisorMiddlewareClient, sandboxID s
 	return s, err
 }
 
+// respond shows the response hook the head of a response.
+func respond(ctx context.Context, conn *grpc.ClientConn, sandboxID string) error {
+	stream, err := pb.NewHttpResponsePreReturnClient(conn).Evaluate(ctx)
+	if err != nil {
+		return err
+	}
+	head := &pb.HttpResponsePreflight{Context: &pb.RequestContext{SandboxId: sandboxID}, Target: target, StatusCode: 200}
+	_ = stream.Send(&pb.HttpResponseEvent{Event: &pb.HttpResponseEvent_Preflight{Preflight: head}}) // Recv has the status
+	_, err = stream.Recv()
+	return err
+}
+
 func TestWhoMayCallWhat(t *testing.T) {
 	s := serve(t, "middleware")
 	const ok, denied, unknown = codes.OK, codes.PermissionDenied, codes.Unauthenticated
 	for name, c := range map[string]struct {
 		token string
-		// Describe, ValidateConfig, EvaluateHttpRequest and EvaluateWebSocketSession
-		want [4]codes.Code
+		// Describe, ValidateConfig, EvaluateHttpRequest, EvaluateWebSocketSession and the response hook
+		want [5]codes.Code
 	}{
-		"the gateway":        {s.GatewayToken().Sign(), [4]codes.Code{ok, ok, denied, denied}},
-		"the supervisor":     {s.SupervisorToken("box").Sign(), [4]codes.Code{ok, denied, ok, ok}},
-		"another supervisor": {s.SupervisorToken("other").Sign(), [4]codes.Code{ok, denied, denied, denied}},
-		"a stranger":         {authtest.NewGateway().SupervisorToken("box").Sign(), [4]codes.Code{unknown, unknown, unknown, unknown}},
-		"nobody":             {"", [4]codes.Code{unknown, unknown, unknown, unknown}},
+		"the gateway":        {s.GatewayToken().Sign(), [5]codes.Code{ok, ok, denied, denied, denied}},
+		"the supervisor":     {s.SupervisorToken("box").Sign(), [5]codes.Code{ok, denied, ok, ok, ok}},
+		"another supervisor": {s.SupervisorToken("other").Sign(), [5]codes.Code{ok, denied, denied, denied, denied}},
+		"a stranger":         {authtest.NewGateway().SupervisorToken("box").Sign(), [5]codes.Code{unknown, unknown, unknown, unknown, unknown}},
+		"nobody":             {"", [5]codes.Code{unknown, unknown, unknown, unknown, unknown}},
 	} {
 		client := pb.NewSupervisorMiddlewareClient(s.dial(c.token))
 		manifest, described := client.Describe(t.Context(), new(pb.MiddlewareDescribeRequest))
 		_, validated := client.ValidateConfig(t.Context(), new(pb.ValidateConfigRequest))
 		_, evaluated := client.EvaluateHttpRequest(t.Context(), evaluation("box", large))
 		_, opened := open(t.Context(), client, "box")
-		if got := [4]codes.Code{status.Code(described), status.Code(validated), status.Code(evaluated), status.Code(opened)}; got != c.want {
+		responded := respond(t.Context(), s.dial(c.token), "box")
+		if got := [5]codes.Code{status.Code(described), status.Code(validated), status.Code(evaluated), status.Code(opened), status.Code(responded)}; got != c.want {
 			t.Errorf("%s got %v, want %v", name, got, c.want)
 		}
 		if described == nil && manifest.GetExpectedAudience() != authtest.Audience {
@@ -132,7 +145,7 @@ func TestWhoMayCallWhat(t *testing.T) {
 		recorded[record.Get("reason_code").(string)]++
 	}
 	_, metrics := s.Get(t, "/metrics")
-	for code, want := range map[string]int{"caller_unauthenticated": 4, "credential_invalid": 4, "caller_not_allowed": 4, "sandbox_binding_mismatch": 2} {
+	for code, want := range map[string]int{"caller_unauthenticated": 5, "credential_invalid": 5, "caller_not_allowed": 5, "sandbox_binding_mismatch": 3} {
 		if recorded["extension_auth."+code] != want || !strings.Contains(metrics, `sluice_callers_refused_total{code="`+code+`",entrance="middleware"}`) {
 			t.Errorf("%s is not accounted for: %v", code, recorded)
 		}

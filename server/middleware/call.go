@@ -27,13 +27,15 @@ func peerOf(stream grpc.ServerStream) peer {
 }
 
 // call is the working memory for one message: an HTTP request, or an event of a
-// WebSocket session.
+// WebSocket session or of a response.
 type call struct {
 	desk.Call
 	service *Service
 	peer
 	// session is nil for an HTTP request.
 	session *session
+	// inResponse says that the message is an event of a response.
+	inResponse bool
 
 	// message is as much as has been read of size bytes.
 	message *[]byte
@@ -55,7 +57,7 @@ func (s *Service) begin(p peer, session *session) *call {
 
 func (c *call) recycle() {
 	c.Close()
-	c.peer, c.session, c.size, c.admitted, c.answering = peer{}, nil, 0, false, false
+	c.peer, c.session, c.size, c.inResponse, c.admitted, c.answering = peer{}, nil, 0, false, false, false
 	c.evaluation.Body = nil // ResetVT would keep it, and with it the buffer
 	c.evaluation.ResetVT()
 	c.result.Body, c.result.Reason = nil, ""

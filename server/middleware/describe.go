@@ -12,7 +12,7 @@ import (
 // contract is the one capability that this service supports and requires.
 const contract = "openshell.supervisor-middleware.contract"
 
-// Describe returns a manifest that suits both generations: A skips the extension
+// Describe returns the manifest for the caller's generation: A skips the extension
 // field that B requires. Bindings name no timeout, so the operator's applies.
 func (s *Service) Describe(ctx context.Context, request *pb.MiddlewareDescribeRequest) (*pb.MiddlewareManifest, error) {
 	// Generation A sends an empty message.
@@ -30,6 +30,12 @@ func (s *Service) Describe(ctx context.Context, request *pb.MiddlewareDescribeRe
 			binding(pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST),
 			binding(pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_WEBSOCKET_MESSAGE),
 		},
+	}
+	// Generation A refuses a manifest that has this binding.
+	if request.GetGateway() != nil {
+		responses := binding(pb.SupervisorMiddlewareOperation_SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_RESPONSE)
+		responses.Phase = pb.SupervisorMiddlewarePhase_SUPERVISOR_MIDDLEWARE_PHASE_PRE_RETURN
+		manifest.Bindings = append(manifest.Bindings, responses)
 	}
 	if caller := auth.CallerOf(ctx); caller != nil {
 		manifest.ExpectedAudience = caller.Audience

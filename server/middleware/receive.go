@@ -77,7 +77,7 @@ func (c *call) readRest() error {
 
 // readEnd waits, after the last byte of an HTTP request, for its caller to finish.
 func (c *call) readEnd() error {
-	if c.session != nil || !c.isWhole() {
+	if c.session != nil || c.inResponse || !c.isWhole() {
 		return nil
 	}
 	return c.frames.End()

@@ -16,7 +16,11 @@ func (s *Service) evaluate(_ any, stream grpc.ServerStream) error {
 	if err := c.receiveRequest(); err != nil {
 		return outcome(c.deny(err))
 	}
-	return c.answer(c.Decide(stream.Context()))
+	decision := c.Decide(stream.Context())
+	if decision.Allowed && decision.Server != "" {
+		c.expectResponse(decision)
+	}
+	return c.answer(decision)
 }
 
 func (c *call) receiveRequest() error {

@@ -145,11 +145,12 @@ func TestDescribe(t *testing.T) {
 			SupportedCapabilities: []string{contract, "openshell.supervisor-middleware.http-hooks"}, RequiredCapabilities: []string{required},
 		}
 	}
-	bindings := []*pb.MiddlewareBinding{{Operation: 1, Phase: 1, MaxPayloadBytes: 4194304}, {Operation: 2, Phase: 1, MaxPayloadBytes: 4194304}}
+	ofA := []*pb.MiddlewareBinding{{Operation: 1, Phase: 1, MaxPayloadBytes: 4194304}, {Operation: 2, Phase: 1, MaxPayloadBytes: 4194304}}
+	bindings := map[string][]*pb.MiddlewareBinding{"A": ofA, "B": append(ofA, &pb.MiddlewareBinding{Operation: 3, Phase: 2, MaxPayloadBytes: 4194304})}
 	for generation, peer := range map[string]*extensionv1.PeerMetadata{"A": nil, "B": gateway(1, contract)} {
 		manifest, err := r.Describe(t.Context(), &pb.MiddlewareDescribeRequest{Gateway: peer})
 		extension := manifest.GetExtension()
-		if !slices.EqualFunc(manifest.GetBindings(), bindings, func(a, b *pb.MiddlewareBinding) bool { return proto.Equal(a, b) }) ||
+		if !slices.EqualFunc(manifest.GetBindings(), bindings[generation], func(a, b *pb.MiddlewareBinding) bool { return proto.Equal(a, b) }) ||
 			manifest.GetExpectedAudience() != "" || extension.GetProtocolVersion().GetMajor() != 1 ||
 			extension.GetImplementationName() == "" || extension.GetImplementationVersion() == "" ||
 			!slices.Equal(extension.GetSupportedCapabilities(), []string{contract}) || !slices.Equal(extension.GetRequiredCapabilities(), []string{contract}) {
