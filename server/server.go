@@ -76,7 +76,7 @@ func New(config Config) (*Server, error) {
 	for _, open := range []func() error{
 		s.claimAuditFolder, s.openPolicy, s.openProviders, s.openApprovals,
 		s.openMiddleware, s.openInterceptor, s.openEvaluation, s.openProxy, s.openStdio, s.openHTTP,
-		s.linkAuditFiles,
+		s.shareAuditFolder,
 	} {
 		if err := open(); err != nil {
 			s.stopListeners()

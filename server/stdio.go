@@ -2,11 +2,17 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/sluice/sluice/compile/bundle"
 	"github.com/sluice/sluice/internal/audit"
@@ -42,18 +48,53 @@ func (s *Server) claimAuditFolder() (err error) {
 	return err
 }
 
-// linkAuditFiles shows the open logs of a session's folder in the directory above
-// it, where a search finds them beside those of the other sessions.
-func (s *Server) linkAuditFiles() error {
+// shareAuditFolder keeps a stdio session's files linked into the directory above its
+// folder, where a search finds them beside those of the other sessions.
+func (s *Server) shareAuditFolder() error {
 	if s.config.Stdio == nil {
 		return nil
 	}
-	files, err := segment.List(s.config.Audit.Dir)
-	shared, folder := filepath.Split(s.config.Audit.Dir)
+	s.tasks = append(s.tasks, func(ctx context.Context) {
+		warnings := rate.Sometimes{Interval: time.Hour}
+		for ticks := time.Tick(time.Second); ctx.Err() == nil; {
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+			}
+			if err := linkFiles(s.config.Audit.Dir); err != nil {
+				warnings.Do(func() { slog.Warn("a search may miss this session's rotated audit files", "error", err) })
+			}
+		}
+	})
+	return linkFiles(s.config.Audit.Dir)
+}
+
+// linkFiles leaves out a file that is about to be compressed, which a server in the
+// directory above would take for its own work.
+func linkFiles(path string) error {
+	shared, folder := filepath.Split(path)
+	files, err := segment.List(path)
 	for _, file := range files {
-		if name := filepath.Base(file.Path); file.Rotated.IsZero() {
-			if failure := os.Symlink(filepath.Join(folder, name), filepath.Join(shared, folder+"."+name)); !errors.Is(failure, fs.ErrExist) {
-				err = errors.Join(err, failure)
+		name := filepath.Base(file.Path)
+		if file.Compressed {
+			name = filepath.Base(file.CompressedPath())
+		} else if !file.Rotated.IsZero() {
+			continue
+		}
+		if failure := os.Symlink(filepath.Join(folder, name), filepath.Join(shared, folder+"."+name)); !errors.Is(failure, fs.ErrExist) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return errors.Join(err, unlinkRetired(filepath.Dir(path), folder))
+}
+
+// unlinkRetired removes the links to a folder's files that retention has deleted.
+func unlinkRetired(shared, folder string) error {
+	links, err := segment.List(shared)
+	for _, link := range links {
+		if link.Compressed && strings.HasPrefix(link.Stream, folder+".") {
+			if _, failure := os.Stat(link.CompressedPath()); errors.Is(failure, fs.ErrNotExist) {
+				err = errors.Join(err, os.Remove(link.CompressedPath()))
 			}
 		}
 	}
