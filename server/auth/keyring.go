@@ -17,22 +17,28 @@ const (
 	seekInterval = 10 * time.Second
 )
 
-// keyring holds the keys in force: the trust file's, as amended by the gateway.
+// keyring holds the keys in force: the trust file's until the gateway has named its own.
 type keyring struct {
 	current atomic.Pointer[verifier]
 
 	// mu is held through a fetch, so that calls with a new kid wait for its outcome.
-	mu        sync.Mutex
-	published keySet
-	soughtAt  time.Time
+	mu       sync.Mutex
+	soughtAt time.Time
 }
 
-// setTrust starts again from what the operator says.
+// setTrust takes the file's keys, apart from those that the gateway has overruled already.
+// A key that is new to the file counts, since a gateway cannot start until sluice accepts its key.
 func (k *keyring) setTrust(t *trust) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.published, k.soughtAt = nil, time.Time{}
-	k.current.Store(newVerifier(t, t.keys))
+	keys := maps.Clone(t.keys)
+	if old := k.current.Load(); old != nil && old.trust.URL == t.URL {
+		maps.DeleteFunc(keys, func(kid string, key ed25519.PublicKey) bool {
+			return key.Equal(old.trust.keys[kid]) && !key.Equal(old.keys[kid])
+		})
+	}
+	k.soughtAt = time.Time{}
+	k.current.Store(newVerifier(t, keys))
 }
 
 // refresh is the fetch that happens unasked.
@@ -53,25 +59,17 @@ func (k *keyring) seek(ctx context.Context) {
 	}
 }
 
-// fetch trusts the keys that the gateway publishes, and withdraws those that it
-// has stopped publishing. A key in the trust file that it has never published
-// stays, since the gateway cannot start with a new key until sluice accepts it.
+// fetch trusts the keys that the gateway publishes, and no others.
 func (k *keyring) fetch(ctx context.Context) {
 	old := k.current.Load()
 	if old.trust.URL == "" {
 		return
 	}
-	published, err := old.trust.fetchKeys(ctx)
+	keys, err := old.trust.fetchKeys(ctx)
 	if err != nil {
 		slog.Warn("cannot refresh the gateway's keys", "error", err)
 		return
 	}
-	keys := maps.Clone(old.keys)
-	for kid := range k.published {
-		delete(keys, kid)
-	}
-	maps.Copy(keys, published)
-	k.published = published
 	if !maps.EqualFunc(keys, old.keys, slices.Equal[ed25519.PublicKey]) {
 		k.current.Store(newVerifier(old.trust, keys))
 		slog.Info("the gateway's keys changed", "kids", slices.Sorted(maps.Keys(keys)))

@@ -72,15 +72,37 @@ func TestRotationWithdrawsARememberedToken(t *testing.T) {
 	}
 }
 
-func TestAKeyProvisionedAheadOfTheGatewayStays(t *testing.T) {
+func TestTheGatewaysWordStands(t *testing.T) {
 	s, p := published(t, "", nil)
-	running := authtest.NewGateway()
+	running, next := authtest.NewGateway(), authtest.NewGateway()
+	trusts := func(when string, want [3]bool) {
+		t.Helper()
+		var got [3]bool
+		for i, gateway := range []*authtest.Gateway{s.Gateway, running, next} {
+			got[i] = s.accepts(gateway.GatewayToken().Sign())
+		}
+		if got != want {
+			t.Errorf("%s: the file's key, the running one and the next hold: %v", when, got)
+		}
+	}
+	edit := func(line string) {
+		trust, err := parseTrust(s.TrustFile, []byte(line+"\n"+read(t, s.TrustFile)))
+		noError(t, err)
+		s.guard.keyring.setTrust(trust)
+	}
 	p.publish(running)
 	s.guard.keyring.refresh(t.Context())
+	trusts("after a start", [3]bool{false, true, false})
+	edit("# a comment")
+	trusts("after an edit", [3]bool{false, true, false})
+
+	p.document.Store(new("the gateway is stopped"))
+	edit(fmt.Sprintf("jwks = %q", authtest.JWKS(next)))
 	s.guard.keyring.refresh(t.Context())
-	if !s.accepts(s.GatewayToken().Sign()) || !s.accepts(running.GatewayToken().Sign()) {
-		t.Error("one of the two keys is not trusted")
-	}
+	trusts("with a key added for a stopped gateway", [3]bool{false, false, true})
+	p.publish(running)
+	s.guard.keyring.refresh(t.Context())
+	trusts("once the gateway is back without it", [3]bool{false, true, false})
 }
 
 func TestUnknownKidsFetchOnceAnInterval(t *testing.T) {
