@@ -90,7 +90,8 @@ func (f *folder) holdsManifest(m member) bool {
 	return bytes.Contains(m.data, []byte(kindManifest)) && len(f.parse(m).manifests) > 0
 }
 
-// findManifest returns the one file of kind PolicyBundle at the top of the folder.
+// findManifest returns the file of kind PolicyBundle at the top of the folder: the one
+// that signing writes, or else the only one.
 func (f *folder) findManifest() (member, error) {
 	entries, err := fs.ReadDir(f.fsys, ".")
 	if err != nil {
@@ -98,6 +99,11 @@ func (f *folder) findManifest() (member, error) {
 	}
 	// The search has a size budget of its own, since members are read again.
 	search := folder{fsys: f.fsys, name: f.name}
+	if data, err := search.read(ManifestName); err == nil {
+		if signed := (member{path: ManifestName, data: data}); f.holdsManifest(signed) {
+			return signed, nil
+		}
+	}
 	var found member
 	var names []string
 	for _, entry := range entries {
@@ -117,6 +123,6 @@ func (f *folder) findManifest() (member, error) {
 			"sign the bundle, name its file of kind PolicyBundle, or load it as unsigned")
 	default:
 		return member{}, Reject(ParseFailed, at, "the directory has several manifests: "+strings.Join(names, ", "),
-			"name the one to load")
+			"name the one to load, or call it "+ManifestName)
 	}
 }

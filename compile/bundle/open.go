@@ -31,9 +31,9 @@ func Open(path string, trust *TrustRoots, now time.Time) (*Bundle, error) {
 
 // Path reads the bundle at path.
 //
-// With trust roots, path is a signed manifest or a directory that has exactly
-// one at its top level. Without, a directory is read as [ReadDir] reads it, and
-// a manifest passes every check but that of its signature.
+// With trust roots, path is a signed manifest or a directory whose top level has
+// [ManifestName] or else exactly one. Without, a directory is read as [ReadDir]
+// reads it, and a manifest passes every check but that of its signature.
 //
 // Nothing outside the bundle's directory is read, whatever links it holds.
 func (o Opener) Path(path string) (*Bundle, error) {

@@ -175,15 +175,24 @@ func TestManifestWithoutTrustRoots(t *testing.T) {
 	failsWith(t, err, "a policy document, not a manifest")
 }
 
-func TestSignedDirectoryNeedsExactlyOneManifest(t *testing.T) {
+func TestWhichManifestADirectoryHas(t *testing.T) {
 	f := newFixture(t, bundletest.NewEd25519(t, "k"))
 	_, err := bundle.Open(f.dir, f.trust, start)
 	failsWith(t, err, "no readable manifest")
-	write(t, filepath.Join(f.dir, "old.yaml"), f.key.Sign(f.payload))
-	name := f.key.SignDir(t, f.dir, manifest)
+	for _, name := range []string{"a-old.yaml", "old.yaml"} {
+		write(t, filepath.Join(f.dir, name), f.key.Sign(f.payload))
+	}
 	_, err = bundle.Open(f.dir, f.trust, start)
-	failsWith(t, err, "several manifests: bundle.yaml, old.yaml")
-	_, err = bundle.Open(name, f.trust, start)
+	failsWith(t, err, "several manifests: a-old.yaml, old.yaml")
+
+	write(t, filepath.Join(f.dir, bundle.ManifestName), f.key.Sign(f.payload))
+	b, err := bundle.Open(f.dir, f.trust, start)
+	must(t, err)
+	if b.Contents.Manifest != bundle.ManifestName {
+		t.Errorf("loaded %s", b.Contents.Manifest)
+	}
+	f.key.SignDir(t, f.dir, manifest)
+	_, err = bundle.Open(f.dir, f.trust, start)
 	failsWith(t, err, "a manifest cannot be a member")
 }
 

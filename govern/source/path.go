@@ -73,7 +73,7 @@ func (p *Path) Read(ctx context.Context, opener bundle.Opener) (*bundle.Bundle, 
 		p.manifest, p.watched = b.Contents.Manifest, slices.Collect(maps.Keys(b.Contents.Files))
 		p.manifestSum = maphash.Bytes(seed, b.Contents.Files[p.manifest])
 		if info.IsDir() {
-			p.watched = append(p.watched, ".") // a second manifest may appear
+			p.watched = append(p.watched, ".") // another manifest may appear
 		}
 	}
 	p.watchedStamp = stampOf(p.dir, p.watched...)
