@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/sluice/sluice/govern/projection"
 	"github.com/sluice/sluice/govern/provenance"
@@ -18,6 +19,8 @@ type AdmissionConfig struct {
 	// SigningKey signs provenance tokens. If it is nil, the state directory's key does.
 	SigningKey ed25519.PrivateKey
 	KeyID      string
+	// TTL is how long a provenance token is valid. With zero, it never expires.
+	TTL time.Duration
 	// DocumentName is the SandboxPolicy for all sandboxes, in a bundle without SandboxBindings.
 	DocumentName string
 	// ComputeDriver is the gateway's. If it is empty, the gateway is asked.
@@ -36,7 +39,7 @@ func (s *Server) openInterceptor() error {
 	if err != nil {
 		return err
 	}
-	key := provenance.Key{ID: config.KeyID, Private: private}
+	key := provenance.Key{ID: config.KeyID, Private: private, TTL: config.TTL}
 	if s.jwks, err = key.JWKS(); err != nil {
 		return err
 	}

@@ -29,6 +29,10 @@ func (s *Server) openRefresher() error {
 	if err != nil {
 		return err
 	}
+	if ttl := s.config.Admission.TTL; ttl > 0 {
+		// A token falls due at half of its life, which leaves two passes to renew it.
+		config.Period = min(config.Period, ttl/4)
+	}
 	refresher := refresh.New(refresh.Config{
 		Gateway: gateway, Target: s.refreshTarget, Period: config.Period, Log: log, Metrics: s.office.Metrics,
 	})

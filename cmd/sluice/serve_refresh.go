@@ -9,13 +9,13 @@ import (
 )
 
 type refreshFlags struct {
-	URL           string        `apf:"" name:"openshell-gateway-url" placeholder:"URL" help:"Keep this OpenShell gateway's sandboxes and provider profiles up to date."`
-	CAFile        string        `name:"openshell-gateway-ca-file" placeholder:"FILE" help:"Roots for the gateway's certificate, in place of the system's."`
-	CertFile      string        `name:"openshell-gateway-tls-cert-file" placeholder:"FILE" help:"A client certificate to show the gateway."`
-	KeyFile       string        `name:"openshell-gateway-tls-key-file" placeholder:"FILE" help:"Its private key."`
-	TokenFile     string        `name:"openshell-gateway-token-file" placeholder:"FILE" help:"A bearer token for the gateway, read for each call."`
-	AllowInsecure bool          `name:"openshell-gateway-allow-insecure-transport" help:"Allow a plain http URL beyond loopback."`
-	Period        time.Duration `name:"refresh-period" default:"5m" placeholder:"TIME" help:"The longest wait between two passes over the gateway (${default})."`
+	URL           string `apf:"" name:"openshell-gateway-url" placeholder:"URL" help:"Keep this OpenShell gateway's sandboxes and provider profiles up to date."`
+	CAFile        string `name:"openshell-gateway-ca-file" placeholder:"FILE" help:"Roots for the gateway's certificate, in place of the system's."`
+	CertFile      string `name:"openshell-gateway-tls-cert-file" placeholder:"FILE" help:"A client certificate to show the gateway."`
+	KeyFile       string `name:"openshell-gateway-tls-key-file" placeholder:"FILE" help:"Its private key."`
+	TokenFile     string `name:"openshell-gateway-token-file" placeholder:"FILE" help:"A bearer token for the gateway, read for each call."`
+	AllowInsecure bool   `name:"openshell-gateway-allow-insecure-transport" help:"Allow a plain http URL beyond loopback."`
+	PeriodSecs    uint32 `name:"bundle-refresh-interval-secs" default:"300" placeholder:"N" help:"The most seconds between two passes over the gateway (${default})."`
 }
 
 func (f *refreshFlags) apply(config *server.Config) error {
@@ -27,9 +27,9 @@ func (f *refreshFlags) apply(config *server.Config) error {
 		return errors.New("the --openshell-gateway flags need --openshell-gateway-url")
 	case (f.CertFile == "") != (f.KeyFile == ""):
 		return errors.New("give both of --openshell-gateway-tls-cert-file and --openshell-gateway-tls-key-file, or neither")
-	case f.Period < time.Second:
-		return errors.New("--refresh-period must be at least 1s")
+	case f.PeriodSecs == 0:
+		return errors.New("--bundle-refresh-interval-secs must be at least 1\nhint: to turn the refresher off, leave out --openshell-gateway-url")
 	}
-	config.Admission.Refresh = server.RefreshConfig{Gateway: access, Period: f.Period}
+	config.Admission.Refresh = server.RefreshConfig{Gateway: access, Period: time.Duration(f.PeriodSecs) * time.Second}
 	return nil
 }

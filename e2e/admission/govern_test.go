@@ -70,6 +70,9 @@ func TestProvidersAndProposals(t *testing.T) {
 	}
 	profile := operation(protojson.Format(snapshot.Profiles[0]))
 	item := func(changes string) operation { return `{"profile":` + profile.with(t, changes) + `}` }
+	marked := func(key, value string) operation {
+		return item(`{"annotations":{"` + prefix + key + `":"` + value + `"}}`)
+	}
 	for _, c := range []struct {
 		method string
 		op     operation
@@ -77,6 +80,8 @@ func TestProvidersAndProposals(t *testing.T) {
 	}{
 		{"CreateProvider", `{"provider":{"type":"tracker"}}`, "provider_type_allowed"},
 		{"UpdateProvider", `{"provider":{"type":"generic"}}`, "govern_denied.unmanaged_provider_type"},
+		{"UpdateProvider", `{"provider":{"metadata":{"name":"mine"}}}`, "provider_type_unchanged"},
+		{"CreateProvider", `{"provider":{"metadata":{"name":"mine"}}}`, "govern_denied.unmanaged_provider_type"},
 		{"AttachSandboxProvider", `{"sandbox":"box","provider":"mine"}`, "govern_denied.provider_attachment"},
 		{"DetachSandboxProvider", `{"sandbox":"box","provider":"mine"}`, "govern_denied.provider_attachment"},
 		{"ImportProviderProfiles", `{"profiles":[` + item(`{"resourceVersion":"4","annotations":{"a":"b"}}`) + `]}`, "provider_profiles_allowed"},
@@ -85,6 +90,10 @@ func TestProvidersAndProposals(t *testing.T) {
 		{"UpdateProviderProfiles", `{"id":"tracker","profile":` + item(`{}`) + `}`, "provider_profiles_allowed"},
 		{"UpdateProviderProfiles", `{"id":"tracker","profile":` + item(`{"binaries":[{"path":"/bin/sh"}]}`) + `}`, "govern_denied.profile_content_mismatch"},
 		{"UpdateProviderProfiles", `{"id":"tracker"}`, "govern_denied.profile_content_mismatch"},
+		{"ImportProviderProfiles", `{"profiles":[` + marked("policy-version", "1") + `]}`, "provider_profiles_allowed"},
+		{"ImportProviderProfiles", `{"profiles":[` + marked("policy-version", "2") + `]}`, "govern_denied.profile_annotation"},
+		{"ImportProviderProfiles", `{"profiles":[` + marked("bundle-id", "1") + `]}`, "govern_denied.profile_annotation"},
+		{"UpdateProviderProfiles", `{"id":"tracker","profile":` + marked("policy-version", "18446744073709551615") + `}`, "govern_denied.profile_annotation"},
 		{"DeleteProviderProfile", `{"id":"tracker"}`, "govern_denied.profile_delete"},
 		{"SubmitPolicyAnalysis", `{"analysisMode":"mechanistic"}`, "policy_analysis_allowed"},
 		{"SubmitPolicyAnalysis", `{"analysisMode":"agent_authored"}`, "govern_denied.agent_authored_proposal"},

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"google.golang.org/grpc"
@@ -189,11 +190,37 @@ func TestBadUsage(t *testing.T) {
 		"must have the form":           "--openshell-gateway-url 127.0.0.1:1",
 		"need --openshell-gateway-url": "--openshell-gateway-token-file token",
 		"give both":                    "--openshell-gateway-url https://localhost --openshell-gateway-tls-key-file key",
-		"at least 1s":                  "--refresh-period 0s",
+		"at least 1":                   "--bundle-refresh-interval-secs 0",
+		"0, or at least 4":             "--document-ttl-secs 1",
 	} {
 		args := []string{"serve", "--bundle-path", e2e.Path("examples", "starter"), "--unsigned", "--audit-log-dir", t.TempDir(), "--http-addr", "127.0.0.1:0"}
 		if result := e2e.Run(t, append(args, strings.Fields(flags)...)...); result.Status != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s exits with %d: %s", flags, result.Status, result.Stderr)
 		}
 	}
+}
+
+func TestTokensAreRenewedWithinARevision(t *testing.T) {
+	t.Parallel()
+	var intercept interceptor
+	var renewals atomic.Int32
+	gateway := &gatewaytest.Gateway{Intercept: func(ctx context.Context, r *pb.UpdateConfigRequest) error {
+		if !provenance.IsDueForRenewal(r.Annotations[provenance.AnnotationToken], time.Now()) {
+			t.Error("a token was renewed early")
+		}
+		patched, err := intercept.admit(ctx, "UpdateConfig", "admin", []byte(protojson.Format(r)))
+		if err != nil {
+			return err
+		}
+		renewals.Add(1)
+		return protojson.Unmarshal(patched, r)
+	}}
+	key, dir := bundletest.NewEd25519(t, "fleet"), t.TempDir()
+	publish(t, key, dir, 1)
+	server := e2e.Serve(t, "--bundle-path", dir, "--trust-root-dir", key.TrustDir, "--document-ttl-secs", "4",
+		"--openshell-gateway-url", "http://"+gateway.Serve(t),
+		"--openshell-interceptor-addr", "127.0.0.1:0", "--openshell-interceptor-allow-insecure-transport")
+	intercept.conn.Store(server.Dial(t, "interceptor"))
+	intercept.create(t, gateway, "default", "red-1", "red")
+	e2e.Eventually(t, "two renewals", func() bool { return renewals.Load() >= 2 })
 }

@@ -13,6 +13,7 @@ const (
 	AnnotationBundleID       = AnnotationPrefix + "bundle-id"
 	AnnotationSigner         = AnnotationPrefix + "signer-identity"
 	AnnotationCorrelationID  = AnnotationPrefix + "correlation-id"
+	AnnotationValidUntil     = AnnotationPrefix + "policy-valid-until"
 )
 
 // Annotations returns the annotations that go with a token of these claims.
@@ -26,6 +27,9 @@ func (c *Claims) Annotations(token string) map[string]string {
 	}
 	if c.BundleID != "" {
 		annotations[AnnotationBundleID] = c.BundleID
+	}
+	if c.ExpiresAt != nil {
+		annotations[AnnotationValidUntil] = strconv.FormatInt(c.ExpiresAt.UnixMilli(), 10)
 	}
 	return annotations
 }

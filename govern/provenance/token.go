@@ -41,6 +41,11 @@ type Claims struct {
 	Origin *Origin `json:"sluice/origin,omitempty"`
 }
 
+// HasExpired reports whether the token no longer vouches for its policy.
+func (c *Claims) HasExpired(now time.Time) bool {
+	return c.ExpiresAt != nil && !now.Before(c.ExpiresAt.Time)
+}
+
 // Sandbox is a sandbox's address. Its id cannot serve, since it has none until it is admitted.
 type Sandbox struct {
 	Workspace string `json:"workspace"`
@@ -59,11 +64,16 @@ type Origin struct {
 type Key struct {
 	ID      string
 	Private ed25519.PrivateKey
+	// TTL is how long a token is valid. With zero, it never expires.
+	TTL time.Duration
 }
 
 // Sign gives the claims a new id, the time and the key's id, and returns them as a JWT.
 func (k Key) Sign(claims *Claims, now time.Time) (string, error) {
 	claims.RegisteredClaims = jwt.RegisteredClaims{ID: uuid.NewV4().String(), Subject: k.ID, IssuedAt: jwt.NewNumericDate(now)}
+	if k.TTL > 0 {
+		claims.ExpiresAt = jwt.NewNumericDate(now.Add(k.TTL))
+	}
 	unsigned := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
 	unsigned.Header["kid"] = k.ID
 	token, err := unsigned.SignedString(k.Private)
@@ -73,14 +83,15 @@ func (k Key) Sign(claims *Claims, now time.Time) (string, error) {
 	return token, err
 }
 
-// Verify returns the claims of a token that this key signed.
+// Verify returns the claims of a token that this key signed. It may have expired,
+// since what it says of a sandbox's origin stays true.
 func (k Key) Verify(token string) (*Claims, error) {
 	if len(token) > MaxTokenBytes {
 		return nil, ErrTooLong
 	}
 	claims := new(Claims)
 	_, err := jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return k.Private.Public(), nil },
-		jwt.WithValidMethods([]string{jwt.SigningMethodEdDSA.Alg()}), jwt.WithStrictDecoding())
+		jwt.WithValidMethods([]string{jwt.SigningMethodEdDSA.Alg()}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
 	if err != nil {
 		return nil, fmt.Errorf("provenance: %w", err)
 	}
@@ -89,12 +100,21 @@ func (k Key) Verify(token string) (*Claims, error) {
 
 // UnverifiedRevision returns the revision that a token claims, whoever signed it, or
 // 0 for none. It is good only as a reason to refuse.
-func UnverifiedRevision(token string) uint64 {
-	var claims Claims
+func UnverifiedRevision(token string) uint64 { return unverified(token).Revision }
+
+// IsDueForRenewal reports whether a token, whoever signed it, is past half of its life.
+func IsDueForRenewal(token string, now time.Time) bool {
+	claims := unverified(token)
+	issued, expires := claims.IssuedAt, claims.ExpiresAt
+	return issued != nil && expires != nil && now.Sub(issued.Time) >= expires.Sub(now)
+}
+
+func unverified(token string) *Claims {
+	claims := new(Claims)
 	if len(token) <= MaxTokenBytes {
-		_, _, _ = jwt.NewParser().ParseUnverified(token, &claims)
+		_, _, _ = jwt.NewParser().ParseUnverified(token, claims)
 	}
-	return claims.Revision
+	return claims
 }
 
 // JWKS returns the public key as a JSON Web Key Set.

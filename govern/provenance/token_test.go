@@ -16,7 +16,7 @@ import (
 )
 
 func keyOf(seed byte) Key {
-	return Key{"k", ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize))}
+	return Key{ID: "k", Private: ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize))}
 }
 
 func TestOnlyOwnTokensVerify(t *testing.T) {
@@ -47,5 +47,25 @@ func TestOnlyOwnTokensVerify(t *testing.T) {
 func TestTokenMustFitAnAnnotation(t *testing.T) {
 	if _, err := keyOf(1).Sign(&Claims{Policy: strings.Repeat("a", MaxTokenBytes)}, time.Now()); !errors.Is(err, ErrTooLong) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLifeOfAToken(t *testing.T) {
+	key, claims, signedAt := keyOf(1), new(Claims), time.Unix(1000, 0)
+	lasting, _ := key.Sign(claims, signedAt)
+	if now := time.Now(); claims.HasExpired(now) || IsDueForRenewal(lasting, now) || claims.Annotations(lasting)[AnnotationValidUntil] != "" {
+		t.Error("a token without a TTL has an end")
+	}
+	key.TTL = time.Minute
+	token, _ := key.Sign(claims, signedAt)
+	claims, err := key.Verify(token)
+	if err != nil || claims.Annotations(token)[AnnotationValidUntil] != "1060000" {
+		t.Fatalf("got %+v, %v", claims, err)
+	}
+	for age, want := range map[int][2]bool{29: {false, false}, 30: {true, false}, 59: {true, false}, 60: {true, true}} {
+		now := signedAt.Add(time.Duration(age) * time.Second)
+		if got := [2]bool{IsDueForRenewal(token, now), claims.HasExpired(now)}; got != want {
+			t.Errorf("after %d s, due and expired are %v", age, got)
+		}
 	}
 }

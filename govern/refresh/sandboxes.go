@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
@@ -86,10 +87,14 @@ func (p *pass) refreshSandbox(ctx context.Context, s subject, sandbox *pb.Sandbo
 
 // isBehind counts a stopped sandbox too, since it would start again under its old policy.
 func (p *pass) isBehind(s subject, sandbox *pb.Sandbox) bool {
-	revision, _ := revisionOf(sandbox.GetMetadata().GetAnnotations())
+	annotations := sandbox.GetMetadata().GetAnnotations()
+	revision, _ := revisionOf(annotations)
 	switch {
 	case sandbox.GetStatus().GetPhase() == pb.SandboxPhase_SANDBOX_PHASE_DELETING:
 		return false
+	// The token tells, since OpenShell keeps an annotation with a deadline that no longer applies.
+	case revision == p.Revision && provenance.IsDueForRenewal(annotations[provenance.AnnotationToken], time.Now()):
+		return true
 	case revision == 0 && p.Revision == 0: // unsigned bundles have no order
 		return !p.isDone(s)
 	}

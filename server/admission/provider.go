@@ -3,21 +3,37 @@ package admission
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/sluice/sluice/govern/provenance"
 	"github.com/sluice/sluice/internal/wire/openshellv1"
 )
 
 var profilesAllowed = allow("provider_profiles_allowed")
 
-func (c *call) validateProvider() verdict {
+func (c *call) validateProviderCreate() verdict { return c.judgeProviderType(c.readProviderType()) }
+
+// validateProviderUpdate relies on OpenShell, which never changes a provider's type.
+func (c *call) validateProviderUpdate() verdict {
+	if kind := c.readProviderType(); kind != "" {
+		return c.judgeProviderType(kind)
+	}
+	return allow("provider_type_unchanged")
+}
+
+func (c *call) readProviderType() string {
 	provider := c.operation.object("provider")
 	kind := provider.text("type")
 	c.about("provider", cmp.Or(provider.object("metadata").text("name"), kind))
 	c.note("provider_type", kind)
+	return kind
+}
+
+func (c *call) judgeProviderType(kind string) verdict {
 	if c.revision.Projections.Profile(kind) == nil {
 		return refuse("govern_denied.unmanaged_provider_type", fmt.Sprintf("provider type '%.128s' is not a bundle-managed profile", kind))
 	}
@@ -56,7 +72,19 @@ func (c *call) judgeProfile(id string, proposed *structpb.Value) verdict {
 	if !isCopy(proposed, managed) {
 		return refuse("govern_denied.profile_content_mismatch", fmt.Sprintf("provider profile '%.128s' content does not match the APF bundle", id))
 	}
+	for key, value := range objectOf(proposed).provenance() {
+		if value != managed.Annotations[key] && !c.isRevisionMark(key, value) {
+			return refuse("govern_denied.profile_annotation", fmt.Sprintf("provider profile '%.128s' may not have %.128q set to %.32q under revision %d", id, key, value, c.revision.Revision))
+		}
+	}
 	return profilesAllowed
+}
+
+// isRevisionMark reports whether an annotation is one that a refresher could have written.
+// Refreshers leave a profile of a later revision alone, so such a mark would pin it.
+func (c *call) isRevisionMark(key, value string) bool {
+	revision, err := strconv.ParseUint(value, 10, 64)
+	return key == provenance.AnnotationPolicyVersion && err == nil && revision <= c.revision.Revision
 }
 
 // isCopy ignores the gateway's bookkeeping. A field that sluice does not know is a difference.

@@ -83,6 +83,7 @@ func (c *call) result(b *binding, v verdict) *pb.InterceptorResult {
 		result.Patches = c.patches
 		logged[provenance.AnnotationSigner] = c.claims.Subject
 		logged[provenance.AnnotationPrefix+"sandbox-id"] = c.claims.Sandbox.Name
+		logged[provenance.AnnotationValidUntil] = c.claims.Annotations("")[provenance.AnnotationValidUntil]
 	}
 	maps.DeleteFunc(logged, func(_, value string) bool { return value == "" })
 	return result

@@ -26,8 +26,8 @@ const (
 
 func (f flaw) refusal(reason string) verdict { return refuse("validate_denied."+string(f), reason) }
 
-// verifyToken checks that the request's token is genuine, of the revision in force,
-// and for the policy that the request holds. It sets the call's claims.
+// verifyToken checks that the request's token is genuine, unexpired, of the revision in
+// force, and for the policy that the request holds. It sets the call's claims.
 func (c *call) verifyToken(policy *structpb.Value) flaw {
 	token := c.operation.token()
 	if token == "" {
@@ -41,7 +41,7 @@ func (c *call) verifyToken(policy *structpb.Value) flaw {
 	switch {
 	case claims.SpecDigest == "" || !maps.Equal(c.operation.provenance(), claims.Annotations(token)):
 		return provenanceInvalid
-	case claims.Revision != c.revision.Revision || claims.BundleID != c.revision.ID:
+	case claims.Revision != c.revision.Revision || claims.BundleID != c.revision.ID || claims.HasExpired(c.now):
 		return provenanceStale
 	case claims.SpecDigest != projection.SpecDigest(policy):
 		return policyChanged
