@@ -20,6 +20,8 @@ import (
 // Config says where a Keeper's bundles come from.
 type Config struct {
 	Source source.Source
+	// SourceWeakness is [TokenInArguments], [SourceUnauthenticated] or empty.
+	SourceWeakness string
 	// PollInterval is the time between polls. With zero, only a refresh polls.
 	PollInterval time.Duration
 	// TrustRootDir is empty for bundles that need no signature.
@@ -27,6 +29,12 @@ type Config struct {
 	// State may be nil. Nothing then outlasts the process.
 	State *state.Dir
 }
+
+// What can be weak in how a source is reached, as the record of a start names it.
+const (
+	TokenInArguments      = "token_in_process_args"
+	SourceUnauthenticated = "bundle_source_unauthenticated"
+)
 
 // Keeper holds the bundle in force. Call Start before anything else, and then Run.
 type Keeper struct {
@@ -88,3 +96,6 @@ func (k *Keeper) SigningKey(name string) (ed25519.PrivateKey, error) {
 	}
 	return k.config.State.SigningKey(name)
 }
+
+// SourceWeakness returns that of the Config.
+func (k *Keeper) SourceWeakness() string { return k.config.SourceWeakness }

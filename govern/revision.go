@@ -14,6 +14,8 @@ import (
 type Revision struct {
 	*compile.Snapshot
 	Projections *projection.Set
+	// Verified means that its signature was checked against a trust root.
+	Verified bool
 	// Withdrawn means that the key which signed the bundle is no longer trusted.
 	// ExpiresAt is then long past, so that every entrance denies.
 	Withdrawn bool
@@ -32,7 +34,7 @@ func Compile(b *bundle.Bundle, readErr error) (*Revision, error) {
 	if compileErr != nil || projectErr != nil {
 		return nil, slices.Concat(inPolicy, inProjections)
 	}
-	return &Revision{Snapshot: snapshot, Projections: projections}, nil
+	return &Revision{Snapshot: snapshot, Projections: projections, Verified: b.KeyID != ""}, nil
 }
 
 // LogWarnings logs what loaded but may not be what the bundle's author meant.

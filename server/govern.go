@@ -17,7 +17,7 @@ const (
 	expiryReminder = time.Hour
 )
 
-// openPolicy puts the first bundle in force.
+// openPolicy puts the first bundle in force, and records the start.
 func (s *Server) openPolicy() error {
 	gateway, err := s.log(audit.Gateway)
 	if err != nil {
@@ -28,6 +28,9 @@ func (s *Server) openPolicy() error {
 		return err
 	}
 	if err := s.config.Keeper.Start(context.Background(), govern.Logs{Gateway: gateway, Service: service}); err != nil {
+		return err
+	}
+	if err := s.recordStartup(service); err != nil {
 		return err
 	}
 	s.registerPolicyMetrics()

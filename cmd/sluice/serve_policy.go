@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/govern"
@@ -40,6 +43,7 @@ const maxExpiryGrace = 365 * 24 * time.Hour
 
 func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
 	config := govern.Config{Source: source.NewPath(f.BundlePath), PollInterval: source.WatchInterval, TrustRootDir: f.TrustRootDir}
+	config.SourceWeakness = f.sourceWeakness()
 	if f.BundleSourceURL != "" {
 		config.PollInterval = time.Duration(f.BundleSourcePollIntervalSecs) * time.Second
 		if config.Source, err = f.urlSource(); err != nil {
@@ -50,6 +54,17 @@ func (f *policyFlags) keeper() (_ *govern.Keeper, err error) {
 		config.State, err = state.Open(f.StateDir)
 	}
 	return govern.New(config), err
+}
+
+func (f *policyFlags) sourceWeakness() string {
+	givesToken := func(arg string) bool { return strings.HasPrefix(arg+"=", "--bundle-source-token=") }
+	switch {
+	case slices.ContainsFunc(os.Args, givesToken):
+		return govern.TokenInArguments
+	case f.BundleSourceURL != "" && f.BundleSourceToken+f.BundleSourceTokenFile == "":
+		return govern.SourceUnauthenticated
+	}
+	return ""
 }
 
 func (f *policyFlags) urlSource() (*source.URL, error) {
