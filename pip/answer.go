@@ -42,8 +42,10 @@ type answer struct {
 	// cause is for the operator's log.
 	cause error
 
-	claims   eval.Fields
-	evidence string
+	claims eval.Fields
+	// claimBytes is roughly the memory that the claims take.
+	claimBytes int
+	evidence   string
 	// verified says that the answer came from an authenticated peer.
 	verified bool
 	// age and ttl are the provider's own figures, or zero.

@@ -32,7 +32,7 @@ var (
 )
 
 // addClaim converts one top-level claim.
-func addClaim(claims eval.Fields, name string, value rawjson.Value) error {
+func (a *answer) addClaim(name string, value rawjson.Value) error {
 	switch {
 	case name == metaName:
 		return errMeta
@@ -40,8 +40,16 @@ func addClaim(claims eval.Fields, name string, value rawjson.Value) error {
 		return errKey
 	}
 	converted, err := toCedar(value, 1)
-	claims[name] = eval.FromCedar(converted)
+	a.claims[name] = eval.FromCedar(converted)
+	a.claimBytes += len(name) + convertedSize(string(value))
 	return err
+}
+
+// convertedSize estimates the memory of converted JSON, which for many small values
+// is far more than their text. Punctuation within strings only makes it err upwards.
+func convertedSize(text string) int {
+	const perValue, perMap = 64, 384
+	return len(text) + perValue*(1+strings.Count(text, ",")) + perMap*(strings.Count(text, "{")+strings.Count(text, "["))
 }
 
 func validClaimKey(key string) bool {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/sluice/sluice/pip/unixsock"
+	"github.com/sluice/sluice/internal/unixsock"
 )
 
 // fileKind is what a file that configures providers must be like.

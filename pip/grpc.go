@@ -156,28 +156,27 @@ func (s *grpcSource) read(response *pipv1.GetAttributesResponse) (*answer, error
 	case len(roots) > 1 || record == nil:
 		return nil, fmt.Errorf("the attributes must be one record named %q", s.domains[0])
 	}
-	claims, err := claimsOf(record)
-	return &answer{
-		status: Found, claims: claims, evidence: response.GetEvidenceRef(), verified: s.authenticated,
+	a := &answer{
+		status: Found, claims: eval.Fields{}, evidence: response.GetEvidenceRef(), verified: s.authenticated,
 		age: time.Duration(response.GetAgeSeconds()) * time.Second, ttl: time.Duration(response.GetTtlSeconds()) * time.Second,
-	}, err
+	}
+	return a, a.addClaims(record)
 }
 
-// claimsOf goes by way of JSON, so that both types of provider meet the same rules.
-func claimsOf(record *structpb.Struct) (eval.Fields, error) {
+// addClaims goes by way of JSON, so that both types of provider meet the same rules.
+func (a *answer) addClaims(record *structpb.Struct) error {
 	text, err := protojson.Marshal(record)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	object, err := parseJSON(text)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	claims := eval.Fields{}
 	for name, value := range members(object) {
-		if err := addClaim(claims, name, value); err != nil {
-			return nil, err
+		if err := a.addClaim(name, value); err != nil {
+			return err
 		}
 	}
-	return claims, nil
+	return nil
 }

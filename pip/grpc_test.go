@@ -16,9 +16,9 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/internal/unixsock"
 	"github.com/sluice/sluice/internal/wire/pipv1"
 	"github.com/sluice/sluice/pip/piptest"
-	"github.com/sluice/sluice/pip/unixsock"
 	"github.com/sluice/sluice/server/auth/authtest"
 )
 

@@ -68,7 +68,7 @@ func (x *extraction) claims(record rawjson.Value) *answer {
 		if value.Kind() <= rawjson.Null {
 			continue
 		}
-		if err := addClaim(a.claims, c.name, value); errors.Is(err, errFloat) {
+		if err := a.addClaim(c.name, value); errors.Is(err, errFloat) {
 			return failure(Unavailable, fmt.Errorf("%s: %w", c.name, err))
 		} else if err != nil {
 			return failure(InvalidOutput, fmt.Errorf("%s: %w", c.name, err))

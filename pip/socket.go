@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice/sluice/internal/unixsock"
 	"github.com/sluice/sluice/internal/yamldoc"
-	"github.com/sluice/sluice/pip/unixsock"
 )
 
 // socket is a provider's Unix socket, and the user who must be behind it.

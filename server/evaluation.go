@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/audit"
-	"github.com/sluice/sluice/pip/unixsock"
+	"github.com/sluice/sluice/internal/unixsock"
 	"github.com/sluice/sluice/server/evaluation"
 )
 

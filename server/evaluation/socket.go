@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sluice/sluice/pip/unixsock"
+	"github.com/sluice/sluice/internal/unixsock"
 )
 
 // Listen binds a Unix socket of mode 0600, and hangs up on any peer but that
