@@ -117,25 +117,27 @@ func (c comparison) judgeCosts(name string, costs serverCosts) {
 
 func (c comparison) compareLatency(ctx context.Context, name string, own, peer *meter) error {
 	rate := median(peer.rates) / 2
-	p99 := func(m *meter) probe {
-		return func(ctx context.Context) (time.Duration, error) {
-			result, err := m.load(ctx, loadtest.Options{
-				Cases: m.cases, Sandboxes: own.connections, InFlight: loadtest.MaxInFlight,
-				Rate: rate, Warmup: c.duration / 4, Duration: 2 * c.duration,
-			})
-			if err == nil && result.Shed > 0 {
-				err = fmt.Errorf("%s shed %d requests at %s a second", m.name, result.Shed, figure(rate))
-			}
-			return result.P99, err
-		}
-	}
-	tails, err := medians(ctx, (c.rounds+1)/2, p99(own), p99(peer))
+	tails, err := medians(ctx, (c.rounds+1)/2, c.tail(own, own.connections, rate), c.tail(peer, own.connections, rate))
 	if err != nil {
 		return err
 	}
 	c.p99Table.add(name, figure(rate)+"/s", peer.name, span(tails[1]), span(tails[0]))
 	c.report.atMost(tailLatency, fmt.Sprintf("%s, against %s", name, peer.name), tails[0].Seconds(), tails[1].Seconds(), seconds)
 	return nil
+}
+
+// tail returns a probe of a server's p99 in an open loop.
+func (l *lab) tail(m *meter, connections int, rate float64) probe {
+	return func(ctx context.Context) (time.Duration, error) {
+		result, err := m.load(ctx, loadtest.Options{
+			Cases: m.cases, Sandboxes: connections, InFlight: loadtest.MaxInFlight,
+			Rate: rate, Warmup: l.duration / 4, Duration: 2 * l.duration,
+		})
+		if err == nil && result.Shed > 0 {
+			err = fmt.Errorf("%s shed %d requests at %s a second", m.name, result.Shed, figure(rate))
+		}
+		return result.P99, err
+	}
 }
 
 // plot draws each server's cost over one dimension of the named workloads.
@@ -146,11 +148,11 @@ func (c comparison) plot(file, label string, format func(float64) string, x func
 	}
 	drawing := &chart.Chart{
 		Title: "Server CPU per decision",
-		X:     chart.Axis{Label: label, Log: true, Format: format},
-		Y:     chart.Axis{Label: "CPU time", Log: true, Format: seconds},
+		X:     chart.Axis{Label: label + " (log scale)", Log: true, Format: format},
+		Y:     chart.Axis{Label: "CPU time (log scale)", Log: true, Format: seconds},
 	}
 	for _, server := range c.servers.picked {
-		series := chart.Series{Name: server}
+		series := chart.Series{Name: server, Bold: server == sluice, Dashed: server == noop || server == tunedNoop}
 		for _, name := range names {
 			series.Points = append(series.Points, chart.Point{X: float64(x(c.spec(name))), Y: c.costs[name][server].Seconds()})
 		}

@@ -40,11 +40,22 @@ func median[T time.Duration | float64](samples []T) T {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
+const smallCallers = 64
+
+// sandboxIDs returns the ids that the generator gives its first sandboxes.
+func sandboxIDs(prefix string, count int) []string {
+	o, ids := loadtest.Options{SandboxPrefix: prefix}, make([]string, count)
+	for i := range ids {
+		ids[i] = o.SandboxID(i)
+	}
+	return ids
+}
+
 // connectionsFor returns enough callers to keep a server busy with such bodies.
 func connectionsFor(spec workload.Spec) int {
 	switch {
 	case spec.BodyBytes < 64<<10:
-		return 64
+		return smallCallers
 	case spec.BodyBytes < 1<<20:
 		return 16
 	default:
@@ -120,6 +131,8 @@ func (m *meter) measure(ctx context.Context) (time.Duration, error) {
 	return m.cost, nil
 }
 
+func (m *meter) checked() string { return fmt.Sprint(m.decisions) }
+
 // costs returns the median CPU time per decision of each meter's server.
 func (r *rig) costs(ctx context.Context) ([]time.Duration, error) {
 	probes := make([]probe, len(r.meters))
@@ -142,9 +155,35 @@ func (r *rig) add(ctx context.Context, name string, w *workload.Workload, all []
 		return err
 	}
 	r.running = append(r.running, s)
-	m, err := r.newMeter(ctx, s, all, connectionsFor(w.Spec()))
+	return r.watch(ctx, s, all, connectionsFor(w.Spec()))
+}
+
+// run launches a server, to be measured on small calls.
+func (r *rig) run(ctx context.Context, s *server, command []string, all []cases.Case) error {
+	if err := r.launch(ctx, s, command); err != nil {
+		return err
+	}
+	r.running = append(r.running, s)
+	return r.watch(ctx, s, all, smallCallers)
+}
+
+// watch adds a meter for a server that is running.
+func (r *rig) watch(ctx context.Context, s *server, all []cases.Case, connections int) error {
+	m, err := r.newMeter(ctx, s, all, connections)
 	r.meters = append(r.meters, m)
 	return err
+}
+
+// judgeOverhead tabulates the costs, and holds the first, which is sluice's, to the
+// others, whose servers only carry the same requests.
+func (r *rig) judgeOverhead(m measure, title string, costs []time.Duration, limit float64) {
+	t := r.report.table(title, "Server", "CPU per call", "Answers checked")
+	for i, cost := range costs {
+		t.add(r.meters[i].name, span(cost), r.meters[i].checked())
+		if i > 0 {
+			r.report.atMost(m, "against "+r.meters[i].name, ratio(costs[0], cost), limit, times)
+		}
+	}
 }
 
 func (r *rig) stop(err *error) {

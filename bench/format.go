@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strconv"
 	"time"
 )
@@ -24,7 +25,7 @@ func byteCount(n float64) string { return scaled(n, 1024, "B", "KiB", "MiB", "Gi
 func decimalBytes(n float64) string { return scaled(n, 1000, "B", "kB", "MB", "GB") }
 
 func scaled(value, step float64, units ...string) string {
-	for ; value >= step && len(units) > 1; units = units[1:] {
+	for ; math.Abs(value) >= step && len(units) > 1; units = units[1:] {
 		value /= step
 	}
 	return figure(value) + " " + units[0]

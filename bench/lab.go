@@ -72,7 +72,9 @@ func (l *lab) build(ctx context.Context) error {
 	}{
 		// In its own module, sluice is built with the libraries that it ships with.
 		{true, []string{"go", "install", "-C", "..", "./cmd/sluice"}},
-		{comparing, []string{"go", "install", "./peers/plain", "./peers/noop"}},
+		{comparing, []string{"go", "install", "./peers/plain"}},
+		{l.sections.has("cost", "evaluation", "tls"), []string{"go", "install", "./peers/noop"}},
+		{l.sections.has("proxy"), []string{"go", "install", "./peers/proxy"}},
 		{comparing && l.servers.has(opaPeer), []string{"go", "install", opa.Module}},
 		{comparing && l.servers.has(rustPeer), []string{
 			"cargo", "build", "--release", "--locked", "--quiet",

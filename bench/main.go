@@ -46,6 +46,13 @@ var sections = []section{
 	{"cores", (*lab).measureCores},
 	{"memory", (*lab).measureMemory},
 	{"flood", (*lab).measureFlood},
+	{"providers", (*lab).measureProviders},
+	{"evaluation", (*lab).measureEvaluation},
+	{"tls", (*lab).measureTLS},
+	{"websocket", (*lab).measureWebSocket},
+	{"tools", (*lab).measureToolPolicies},
+	{"proxy", (*lab).measureProxy},
+	{"held", (*lab).measureHeld},
 }
 
 func main() {
@@ -78,6 +85,9 @@ func parseFlags() options {
 	flag.IntVar(&o.rounds, "rounds", 5, "how many interleaved rounds each median is taken over")
 	flag.Uint64Var(&o.seed, "seed", 0, "the seed of the workloads (default: a fresh one)")
 	flag.Parse()
+	if o.sections.has("latency") && !o.sections.has("cost") {
+		o.sections.picked = append(o.sections.picked, "cost") // which finds the best peer
+	}
 	if o.seed == 0 {
 		o.seed = 1 + rand.Uint64N(1e9)
 	}
@@ -90,8 +100,6 @@ func (o options) validate() error {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.duration <= 0 || o.rounds < 1:
 		return errors.New("-duration and -rounds must be above zero")
-	case o.sections.has("latency") && !o.sections.has("cost"):
-		return errors.New("the latency section needs the cost section, which finds the best peer")
 	}
 	return nil
 }
@@ -132,7 +140,10 @@ type choice struct{ offered, picked []string }
 
 func newChoice(offered ...string) choice { return choice{offered, slices.Clone(offered)} }
 
-func (c *choice) has(name string) bool { return slices.Contains(c.picked, name) }
+// has reports whether any of the names is picked.
+func (c *choice) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(c.picked, name) })
+}
 
 func (c *choice) drop(name string) {
 	c.picked = slices.DeleteFunc(c.picked, func(picked string) bool { return picked == name })

@@ -32,6 +32,13 @@ const (
 	twoCores          measure = "Throughput on two cores over one, in process"
 	residentMemory    measure = "Peak resident memory"
 	flood             measure = "Others, while one sandbox floods"
+	providerCost      measure = "What a provider adds, in process"
+	evaluationCost    measure = "EvaluationService over the no-op, on a Unix socket"
+	tlsCost           measure = "With TLS and tokens, over the no-op"
+	messageCost       measure = "A WebSocket message over a unary call"
+	toolPolicyCost    measure = "Tool policies, in process"
+	proxyCost         measure = "The proxy over a bare one"
+	heldCalls         measure = "With 1,000 calls held, over without"
 )
 
 // report is the results of a run.

@@ -12,6 +12,7 @@ import (
 
 const (
 	tenfoldLimit = 12
+	brief        = 20 * time.Millisecond
 	// plainCollector stops sluice from letting garbage pile up to a fixed floor,
 	// which would hide how memory grows with the job.
 	plainCollector = "GOGC=100"
@@ -32,10 +33,13 @@ func (l *lab) newJob(name string, statements, bodyBytes int, duration time.Durat
 	return job{name, workload.New(spec), duration}
 }
 
+func (l *lab) idleJob() job {
+	return l.newJob("idle", workload.MinStatements, workload.MinBodyBytes, brief)
+}
+
 func (l *lab) measureScale(ctx context.Context) error {
 	const fewest, most, small = workload.MinStatements, workload.MaxStatements, workload.MinBodyBytes
-	const brief = 20 * time.Millisecond
-	baseline, err := l.memoryFor(ctx, l.newJob("idle", fewest, small, brief))
+	baseline, err := l.memoryFor(ctx, l.idleJob())
 	if err != nil {
 		return err
 	}
@@ -52,7 +56,7 @@ func (l *lab) measureScale(ctx context.Context) error {
 		{"statements at load", []job{
 			l.newJob("loading 10,000 statements", most/10, small, brief),
 			l.newJob("loading 100,000 statements", most, small, brief),
-		}, l.startCosts},
+		}, l.loadCosts},
 	} {
 		costs, err := pair.costs(ctx, pair.jobs)
 		if err != nil {
@@ -97,13 +101,27 @@ func (l *lab) decisionCosts(ctx context.Context, jobs []job) (_ []time.Duration,
 	return r.costs(ctx)
 }
 
+// loadCosts returns what each job's bundle adds to the start of an idle server.
+func (l *lab) loadCosts(ctx context.Context, jobs []job) ([]time.Duration, error) {
+	costs, err := l.startCosts(ctx, append([]job{l.idleJob()}, jobs...))
+	if err != nil {
+		return nil, err
+	}
+	idle, loaded := costs[0], costs[1:]
+	for i := range loaded {
+		loaded[i] -= idle
+	}
+	return loaded, nil
+}
+
 // startCosts returns the CPU time that a server has spent on each job's bundle
-// by the time that it listens.
+// by the time that it listens. The collector has no floor here either, since one
+// would spare the smaller bundle most of its collections.
 func (l *lab) startCosts(ctx context.Context, jobs []job) ([]time.Duration, error) {
 	probes := make([]probe, len(jobs))
 	for i, j := range jobs {
 		probes[i] = func(ctx context.Context) (_ time.Duration, err error) {
-			s, err := l.start(ctx, sluice, j.workload)
+			s, err := l.start(ctx, sluice, j.workload, plainCollector)
 			if err != nil {
 				return 0, err
 			}

@@ -24,6 +24,7 @@ const (
 	rustPeer  = "rust"
 	opaPeer   = "opa"
 	plainPeer = "plain"
+	bareProxy = "bare-proxy"
 )
 
 // peers are the other servers that do the whole job.
@@ -35,40 +36,66 @@ type server struct {
 	name, addr string
 	// dir holds the policy and the audit log.
 	dir string
+	// dialer speaks the server's protocol. The default is the plaintext middleware's.
+	dialer dialer
 }
+
+// A dialer prepares to send the cases.
+type dialer func([]cases.Case) (loadtest.Dialer, error)
 
 func (s *server) policyDir() string { return filepath.Join(s.dir, "policy") }
 func (s *server) auditDir() string  { return filepath.Join(s.dir, "audit") }
 func (s *server) auditFile() string { return filepath.Join(s.auditDir(), "decisions.jsonl") }
-func (s *server) decides() bool     { return s.name != noop && s.name != tunedNoop }
+func (s *server) decides() bool {
+	return !slices.Contains([]string{noop, tunedNoop, bareProxy}, s.name)
+}
 
 // start runs the named server on the server's core, with env added to its environment.
-func (l *lab) start(ctx context.Context, name string, w *workload.Workload, env ...string) (_ *server, err error) {
+func (l *lab) start(ctx context.Context, name string, w *workload.Workload, env ...string) (*server, error) {
+	s, err := l.newServer(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.writePolicy(w); err != nil {
+		return nil, err
+	}
+	if name == opaPeer {
+		s.dialer = func(all []cases.Case) (loadtest.Dialer, error) { return opa.Dialer(s.addr, all) }
+	}
+	return s, l.launch(ctx, s, s.command(), env...)
+}
+
+// newServer gives a server an address and a directory. It has no policy yet.
+func (l *lab) newServer(name string) (_ *server, err error) {
 	s := &server{name: name}
+	s.dialer = func(all []cases.Case) (loadtest.Dialer, error) {
+		return loadtest.Supervisors(loadtest.Plaintext(s.addr), all)
+	}
 	if s.addr, err = process.FreeAddr(); err != nil {
 		return nil, err
 	}
 	if s.dir, err = os.MkdirTemp(l.scratch, name); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.Mkdir(s.auditDir(), 0o700), s.writePolicy(w)); err != nil {
-		return nil, err
-	}
-	cmd := exec.Command("taskset", append([]string{"--cpu-list", l.serverCore}, s.command()...)...)
+	return s, os.Mkdir(s.auditDir(), 0o700)
+}
+
+func (l *lab) launch(ctx context.Context, s *server, command []string, env ...string) (err error) {
+	cmd := exec.Command("taskset", append([]string{"--cpu-list", l.serverCore}, command...)...)
 	cmd.Env = append(os.Environ(), env...)
-	if name == opaPeer {
+	if s.name == opaPeer {
 		// OPA logs decisions to its standard error, each before it answers.
 		log, err := os.Create(s.auditFile())
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer log.Close()
 		cmd.Stderr, cmd.Env = log, append(cmd.Env, "GOGC=400")
 	}
 	if s.Process, err = process.Start(ctx, cmd, s.addr); err != nil {
-		return nil, fmt.Errorf("starting %s: %w", name, err)
+		return fmt.Errorf("starting %s: %w", s.name, err)
 	}
-	return s, nil
+	return nil
 }
 
 func (s *server) writePolicy(w *workload.Workload) error {
@@ -81,14 +108,9 @@ func (s *server) writePolicy(w *workload.Workload) error {
 func (s *server) command() []string {
 	switch s.name {
 	case sluice:
-		return []string{
-			binDir + "/sluice", "serve", "--bundle-path", s.policyDir(), "--unsigned", "--audit-log-dir", s.auditDir(),
-			"--openshell-middleware-addr", s.addr, "--openshell-middleware-allow-insecure-transport",
-		}
-	case noop:
-		return []string{binDir + "/noop", s.addr}
-	case tunedNoop:
-		return []string{binDir + "/noop", "-tuned", s.addr}
+		return s.sluiceCommand("--openshell-middleware-addr", s.addr, "--openshell-middleware-allow-insecure-transport")
+	case noop, tunedNoop:
+		return s.noopCommand()
 	case rustPeer:
 		return []string{rustDir + "/target/release/rust-peer", s.addr, s.policyDir(), s.auditFile()}
 	case opaPeer:
@@ -101,6 +123,14 @@ func (s *server) command() []string {
 	}
 }
 
+func (s *server) sluiceCommand(flags ...string) []string {
+	return append([]string{binDir + "/sluice", "serve", "--bundle-path", s.policyDir(), "--unsigned", "--audit-log-dir", s.auditDir()}, flags...)
+}
+
+func (s *server) noopCommand(flags ...string) []string {
+	return slices.Concat([]string{binDir + "/noop", fmt.Sprint("-tuned=", s.name == tunedNoop)}, flags, []string{s.addr})
+}
+
 // stop ends the server and deletes its files, joining any failure to *err.
 func (s *server) stop(err *error) {
 	*err = errors.Join(*err, s.Stop(), os.RemoveAll(s.dir))
@@ -108,7 +138,7 @@ func (s *server) stop(err *error) {
 
 // load sends o's cases, and fails unless each gets the right answer or is shed.
 func (s *server) load(ctx context.Context, o loadtest.Options) (loadtest.Result, error) {
-	o.Target, o.Cases = s.addr, s.expectations(o.Cases)
+	o.Cases = s.expectations(o.Cases)
 	result, err := s.drive(ctx, o)
 	switch {
 	case err != nil:
@@ -122,10 +152,7 @@ func (s *server) load(ctx context.Context, o loadtest.Options) (loadtest.Result,
 }
 
 func (s *server) drive(ctx context.Context, o loadtest.Options) (loadtest.Result, error) {
-	if s.name != opaPeer {
-		return loadtest.Run(ctx, o)
-	}
-	dial, err := opa.Dialer(s.addr, o.Cases)
+	dial, err := s.dialer(o.Cases)
 	if err != nil {
 		return loadtest.Result{}, err
 	}

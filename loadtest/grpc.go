@@ -3,6 +3,7 @@ package loadtest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"uuid"
 
 	"google.golang.org/grpc"
@@ -29,8 +30,17 @@ var dialOptions = []grpc.DialOption{
 	grpc.WithDefaultCallOptions(grpc.ForceCodecV2(rawCodec{}), grpc.MaxCallRecvMsgSize(maxMessageBytes)),
 }
 
-// grpcDialer encodes each case once, for all sandboxes to share.
-func grpcDialer(target string, all []cases.Case) (Dialer, error) {
+// A Connector opens one sandbox's gRPC connection, usually through [Connect].
+type Connector func(ctx context.Context, sandboxID string) (*grpc.ClientConn, error)
+
+// Plaintext connects every sandbox to target, without TLS or a token.
+func Plaintext(target string) Connector {
+	return func(ctx context.Context, _ string) (*grpc.ClientConn, error) { return Connect(ctx, target) }
+}
+
+// Supervisors returns a Dialer of sandboxes that call the middleware as OpenShell
+// does. It encodes each case once, for all of them to share.
+func Supervisors(connect Connector, all []cases.Case) (Dialer, error) {
 	tails := make([]mem.Buffer, len(all))
 	for i := range all {
 		tail, err := encodeTail(&all[i].Request)
@@ -40,7 +50,7 @@ func grpcDialer(target string, all []cases.Case) (Dialer, error) {
 		tails[i] = mem.SliceBuffer(tail)
 	}
 	return func(ctx context.Context, sandboxID string) (Sender, error) {
-		conn, err := dialReady(ctx, target)
+		conn, err := connect(ctx, sandboxID)
 		if err != nil {
 			return nil, err
 		}
@@ -48,9 +58,10 @@ func grpcDialer(target string, all []cases.Case) (Dialer, error) {
 	}, nil
 }
 
-// dialReady connects at once, so that no request pays for the handshake.
-func dialReady(ctx context.Context, target string) (*grpc.ClientConn, error) {
-	conn, err := grpc.NewClient("passthrough:///"+target, dialOptions...)
+// Connect connects at once, so that no request pays for the handshake. The options
+// override the generator's own, which are plaintext and a codec for [Supervisors].
+func Connect(ctx context.Context, target string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	conn, err := grpc.NewClient("passthrough:///"+target, slices.Concat(dialOptions, options)...)
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,8 @@ func (o *Options) validate() error {
 	return nil
 }
 
-func (o *Options) sandboxID(number int) string {
+// SandboxID returns the id of a sandbox, counting from zero.
+func (o *Options) SandboxID(number int) string {
 	return fmt.Sprint(cmp.Or(o.SandboxPrefix, "loadtest-"), number)
 }
 
@@ -125,7 +126,7 @@ type Dialer func(ctx context.Context, sandboxID string) (Sender, error)
 // Run measures the supervisor middleware at o.Target. Wrong answers and failed
 // requests are part of the Result; an error means that there is no measurement.
 func Run(ctx context.Context, o Options) (Result, error) {
-	dial, err := grpcDialer(o.Target, o.Cases)
+	dial, err := Supervisors(Plaintext(o.Target), o.Cases)
 	if err != nil {
 		return Result{}, err
 	}

@@ -69,7 +69,7 @@ func connect(ctx context.Context, dial Dialer, o *Options) ([]Sender, error) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			sender, err := dial(ctx, o.sandboxID(i))
+			sender, err := dial(ctx, o.SandboxID(i))
 			if err == nil {
 				senders[i] = sender
 			}

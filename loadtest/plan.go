@@ -60,7 +60,7 @@ func (p *Plan) Run(ctx context.Context, status *Status) (*Report, error) {
 	report, err := p.measure(ctx, addr, server, status)
 	// A server that died explains any other failure, unless both got the same Ctrl-C.
 	if stopErr := server.Stop(); stopErr != nil && ctx.Err() == nil {
-		return nil, stopErr
+		return nil, retold(stopErr)
 	}
 	return report, err
 }

@@ -69,7 +69,7 @@ func TestASweepOnItsOwnServer(t *testing.T) {
 
 func TestUnusableBundles(t *testing.T) {
 	for bundle, want := range map[string]string{
-		`""`: "names no bundle", "absent": "absent", "empty": "--unsigned", "manifest.yaml": "trust-roots",
+		`""`: "names no bundle", "absent": "absent", "empty": "--unsigned", "manifest.yaml": "--unsigned",
 	} {
 		_, err := planFor(t, "bundle: "+bundle+oneCase).Run(t.Context(), quiet)
 		if !errors.Is(err, ErrNoBundle) || !strings.Contains(err.Error(), want) {

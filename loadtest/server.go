@@ -26,19 +26,15 @@ func startServer(ctx context.Context, traffic *Traffic, scratch, addr string) (*
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoBundle, err)
 	}
-	info, err := os.Stat(bundle)
-	if err != nil {
+	if _, err := os.Stat(bundle); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoBundle, err)
-	}
-	trust := "--unsigned"
-	if !info.IsDir() {
-		trust = "--trust-root-dir=" + filepath.Join(filepath.Dir(bundle), "trust-roots")
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, "serve", "--bundle-path="+bundle, trust,
+	// A signature costs a decision nothing, and the keys may be anywhere.
+	cmd := exec.Command(self, "serve", "--bundle-path="+bundle, "--unsigned",
 		"--audit-log-dir="+filepath.Join(scratch, "audit"),
 		"--openshell-middleware-addr="+addr, "--openshell-middleware-allow-insecure-transport")
 	// Settings meant for the operator's real server would give this one its ports and state.
@@ -47,7 +43,18 @@ func startServer(ctx context.Context, traffic *Traffic, scratch, addr string) (*
 	})
 	server, err := process.Start(ctx, cmd, addr)
 	if err != nil && cmd.ProcessState.ExitCode() == unloadableStatus {
-		return nil, fmt.Errorf("%w: %w", ErrNoBundle, err)
+		return nil, fmt.Errorf("%w: %w", ErrNoBundle, retold(err))
 	}
-	return server, err
+	return server, retold(err)
+}
+
+// retold takes the program's name off the lines that an error quotes from the
+// server, since this process will put it on again.
+func retold(err error) error {
+	failure, quotes := errors.AsType[*process.Failure](err)
+	if !quotes {
+		return err
+	}
+	output := strings.ReplaceAll("\n"+failure.Output, "\nsluice: ", "\n")
+	return &process.Failure{Program: "the server", What: failure.What, Output: output[1:]}
 }

@@ -2,6 +2,8 @@ package loadtest
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -23,6 +25,9 @@ type Traffic struct {
 
 // TrafficFromFile reads a case file.
 func TrafficFromFile(path string) (*Traffic, error) {
+	if inside, _ := fs.Glob(os.DirFS(path), "*.cases.yaml"); len(inside) > 0 { // The pattern is well formed.
+		return nil, fmt.Errorf("%s is a directory\nhint: give a case file, such as %s", path, filepath.Join(path, inside[0]))
+	}
 	file, err := cases.Load(path)
 	if err != nil {
 		return nil, err

@@ -58,9 +58,13 @@ func (s scale) place(value float64) float64 {
 }
 
 func (s scale) ticks() []tick {
+	const roomy = 8 // ticks, beyond which only powers of ten are labelled
 	ticks := make([]tick, len(s.round))
 	for i, value := range s.round {
-		ticks[i] = tick{At: s.place(value), Label: s.format(value)}
+		ticks[i].At = s.place(value)
+		if !s.Log || len(s.round) <= roomy || roundIndex(value)%3 == 0 {
+			ticks[i].Label = s.format(value)
+		}
 	}
 	return ticks
 }

@@ -2,10 +2,12 @@
 package chart
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +23,8 @@ type Chart struct {
 type Series struct {
 	Name   string
 	Points []Point
+	// Bold marks the line that the chart is about, and Dashed one that is only a reference.
+	Bold, Dashed bool
 }
 
 // Point is one measurement.
@@ -50,9 +54,10 @@ type drawing struct {
 }
 
 type line struct {
-	Name, Colour string
-	LegendY      float64
-	Marks        []mark
+	Series
+	Colour  string
+	LegendY float64
+	Marks   []mark
 }
 
 type mark struct {
@@ -80,14 +85,26 @@ func (c *Chart) layOut() drawing {
 		Left: left, Right: right, Top: top, Bottom: bottom, Centre: (left + right) / 2, Middle: (top + bottom) / 2,
 	}
 	for i, series := range c.Series {
-		l := line{Name: series.Name, Colour: palette[i%len(palette)], LegendY: top + legendRow*(float64(i)+0.5)}
+		l := line{Series: series, Colour: palette[i%len(palette)]}
 		for _, p := range c.drawable(series) {
 			tip := fmt.Sprintf("%s: %s at %s", series.Name, c.Y.format(p.Y), c.X.format(p.X))
 			l.Marks = append(l.Marks, mark{X: x.place(p.X), Y: y.place(p.Y), Tip: tip})
 		}
 		d.Lines = append(d.Lines, l)
 	}
+	// The legend lists the lines as they end, from the top down.
+	slices.SortStableFunc(d.Lines, func(a, b line) int { return cmp.Compare(a.lastY(), b.lastY()) })
+	for i := range d.Lines {
+		d.Lines[i].LegendY = top + legendRow*(float64(i)+0.5)
+	}
 	return d
+}
+
+func (l line) lastY() float64 {
+	if len(l.Marks) == 0 {
+		return bottom
+	}
+	return l.Marks[len(l.Marks)-1].Y
 }
 
 func (c *Chart) drawable(series Series) []Point {

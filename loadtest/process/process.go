@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -45,9 +46,10 @@ func FreeAddr() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-// Start runs cmd and returns once addr accepts connections. It fails if the
-// process exits or ctx ends first; after that, only [Process.Stop] ends it. Unless
-// cmd.Stderr is set, errors quote what the process wrote there.
+// Start runs cmd and returns once addr, which is HOST:PORT or unix:PATH, accepts
+// connections. It fails if the process exits or ctx ends first; after that, only
+// [Process.Stop] ends it. Unless cmd.Stderr is set, errors quote what the process
+// wrote there.
 func Start(ctx context.Context, cmd *exec.Cmd, addr string) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	if cmd.Stderr == nil {
@@ -76,7 +78,11 @@ func Start(ctx context.Context, cmd *exec.Cmd, addr string) (*Process, error) {
 }
 
 func accepts(ctx context.Context, addr string) bool {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	network := "tcp"
+	if path, isSocket := strings.CutPrefix(addr, "unix:"); isSocket {
+		network, addr = "unix", path
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 	return err == nil && conn.Close() == nil
 }
 
@@ -111,12 +117,22 @@ func (p *Process) kill() {
 	<-p.exited
 }
 
-func (p *Process) failure(what string) error {
-	err := fmt.Errorf("%s %s (%v)", filepath.Base(p.cmd.Path), what, p.cmd.ProcessState)
-	if output := bytes.TrimSpace(p.stderr); len(output) > 0 {
-		return fmt.Errorf("%w:\n%s", err, output)
+// Failure is the error of a process that did not run or end as it should.
+type Failure struct {
+	Program, What string
+	// Output is an excerpt of its standard error.
+	Output string
+}
+
+func (f *Failure) Error() string {
+	if f.Output == "" {
+		return f.Program + " " + f.What
 	}
-	return err
+	return f.Program + " " + f.What + ":\n" + f.Output
+}
+
+func (p *Process) failure(what string) error {
+	return &Failure{filepath.Base(p.cmd.Path), fmt.Sprintf("%s (%v)", what, p.cmd.ProcessState), string(bytes.TrimSpace(p.stderr))}
 }
 
 // excerpt keeps both ends of what is written to it: a crash is explained at the

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	ruleAPI       = "nvidia.agent-policy-fabric.policy/v1alpha1"
+	toolAPI       = "sluice/v1"
 	secretFinding = "leaked-secret"
 	rulesPerFile  = 100
 )
@@ -18,17 +20,21 @@ const (
 // WriteBundle writes the workload's policy as an unsigned bundle into dir,
 // which must be empty or not yet exist.
 func (w *Workload) WriteBundle(dir string) error {
+	files := map[string]documents{"detectors.yaml": annotator(w.policy), "effects.yaml": effects()}
+	d := newDice(w.spec.Seed, cedarStream)
+	for rules := range slices.Chunk(w.policy.Rules, rulesPerFile) {
+		files[fmt.Sprintf("rules-%03d.yaml", len(files)-2)] = ruleDocuments(d, rules)
+	}
+	return writeFiles(dir, files)
+}
+
+func writeFiles(dir string, files map[string]documents) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	// Rules left by a larger workload would change the answers.
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
 		return errors.Join(fmt.Errorf("%s is not an empty directory", dir), err)
-	}
-	files := map[string]documents{"detectors.yaml": annotator(w.policy), "effects.yaml": effects()}
-	d := newDice(w.spec.Seed, cedarStream)
-	for rules := range slices.Chunk(w.policy.Rules, rulesPerFile) {
-		files[fmt.Sprintf("rules-%03d.yaml", len(files)-2)] = ruleDocuments(d, rules)
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content.Bytes(), 0o644); err != nil {
@@ -43,9 +49,14 @@ type documents struct{ *bytes.Buffer }
 
 func newDocuments() documents { return documents{new(bytes.Buffer)} }
 
-func (y documents) begin(kind, name string) {
-	y.line("---\napiVersion: nvidia.agent-policy-fabric.policy/v1alpha1")
-	y.line("kind: %s\nmetadata: {name: %s}\nspec:", kind, name)
+func (y documents) begin(kind, name string) { y.beginIn(ruleAPI, kind, name) }
+
+func (y documents) beginIn(api, kind, name string) {
+	y.line("---\napiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec:", api, kind, name)
+}
+
+func (y documents) statement(cedar string) {
+	y.line("    %s", strings.ReplaceAll(cedar, "\n", "\n    "))
 }
 
 func (y documents) line(format string, args ...any) { fmt.Fprintf(y, format+"\n", args...) }
@@ -95,7 +106,7 @@ func ruleDocuments(d dice, rules []Rule) documents {
 		y.line("  language: cedar\n  role: %s\n  definition: |", role)
 		cedar := cedarWriter{dice: d}
 		for _, statement := range rule.Statements {
-			y.line("    %s", strings.ReplaceAll(cedar.statement(statement), "\n", "\n    "))
+			y.statement(cedar.statement(statement))
 		}
 		if len(cedar.sets) > 0 {
 			y.line("  data: {%s}", strings.Join(cedar.sets, ", "))

@@ -13,9 +13,17 @@ type cedarWriter struct {
 	// sets are the lists that the statements read from context.data, as
 	// "name: [members]".
 	sets []string
+	// withoutData keeps every list in its statement.
+	withoutData bool
 }
 
 func (w *cedarWriter) statement(s Statement) string {
+	scope, guard := w.tools(s.Tools)
+	return w.confined(s, scope, guard)
+}
+
+// confined spells a statement whose scope, or else guard, names its tools.
+func (w *cedarWriter) confined(s Statement, scope, guard string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "@id(%q)\n", s.ID)
 	if s.Effect != "" {
@@ -28,7 +36,6 @@ func (w *cedarWriter) statement(s Statement) string {
 	if s.Forbid {
 		keyword = "forbid"
 	}
-	scope, guard := w.tools(s.Tools)
 	fmt.Fprintf(&text, "%s (principal, %s)%s;", keyword, scope, w.clauses(guard, s.Tests))
 	return text.String()
 }
@@ -120,7 +127,7 @@ func (w *cedarWriter) comparison(t Test) string {
 
 func (w *cedarWriter) membership(field string, members []string) string {
 	switch {
-	case w.oneIn(3):
+	case !w.withoutData && w.oneIn(3):
 		name := "allowed" + strconv.Itoa(len(w.sets))
 		w.sets = append(w.sets, name+": "+set(members))
 		return fmt.Sprintf("context.data.%s.contains(%s)", name, field)

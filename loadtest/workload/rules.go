@@ -81,9 +81,14 @@ var riskyWriteTests = []Test{
 	{Field: "args.region", Op: OneOf, Values: []string{"eu", "uk", "ch"}, Negated: true, holds: "us", fails: "eu"},
 }
 
+var (
+	keyFile    = Test{Field: "args.name", Op: HasSuffix, Values: []string{".pem"}, holds: "$n.pem", fails: "$n.txt"}
+	everyScope = Test{Field: "args.scope", Op: OneOf, Values: []string{"all"}, Optional: true, holds: "all", fails: "mine"}
+)
+
 var riskyReadTests = [][]Test{
-	{{Field: "args.name", Op: HasSuffix, Values: []string{".pem"}, holds: "$n.pem", fails: "$n.txt"}},
-	{{Field: "args.scope", Op: OneOf, Values: []string{"all"}, Optional: true, holds: "all", fails: "mine"}},
+	{keyFile},
+	{everyScope},
 	{hasPersonal, {Field: "args.share", Op: IsTrue, holds: "true", fails: "false"}},
 	{{Field: queryField, Op: HasPrefix, Values: []string{"as_user="}, holds: "as_user=$p"}},
 }

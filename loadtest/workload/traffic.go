@@ -86,14 +86,10 @@ func (t *traffic) newCase(serial int, a aim) cases.Case {
 	r.writeBody(spec)
 
 	request := cases.Request{
-		URL:    r.url(),
-		Method: r.facts[methodField],
-		Headers: []cases.Header{
-			{Name: "content-type", Value: "application/json"},
-			{Name: "accept", Value: "application/json, text/event-stream"},
-			{Name: "user-agent", Value: d.fill("agent/1.$d.$d")},
-		},
-		Body: r.body.bytes,
+		URL:     r.url(),
+		Method:  r.facts[methodField],
+		Headers: r.headers(),
+		Body:    r.body.bytes,
 	}
 	want := t.policy.decide(r)
 	if spec.Gzip {
@@ -121,6 +117,14 @@ func (s Spec) forOneRequest(d dice) Spec {
 	// Every order of magnitude is as likely as another.
 	s.BodyBytes = int(MinBodyBytes * math.Pow(float64(largest)/MinBodyBytes, d.Float64()))
 	return s
+}
+
+func (r *request) headers() []cases.Header {
+	return []cases.Header{
+		{Name: "content-type", Value: "application/json"},
+		{Name: "accept", Value: "application/json, text/event-stream"},
+		{Name: "user-agent", Value: r.fill("agent/1.$d.$d")},
+	}
 }
 
 func (r *request) url() string {

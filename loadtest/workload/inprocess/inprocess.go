@@ -13,14 +13,16 @@ import (
 	"github.com/sluice/sluice/compile"
 	"github.com/sluice/sluice/internal/wire/middlewarev1"
 	"github.com/sluice/sluice/loadtest/workload"
+	"github.com/sluice/sluice/pip"
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server/middleware"
 )
 
 // Drill is a compiled policy, and requests that it is known to answer rightly.
 type Drill struct {
-	snapshot *compile.Snapshot
-	trials   []trial
+	snapshot  *compile.Snapshot
+	providers *pip.Stage
+	trials    []trial
 }
 
 type trial struct {
@@ -43,11 +45,16 @@ func New(ctx context.Context, w *workload.Workload, all []cases.Case) (*Drill, e
 
 // Open is [New] for a bundle that is already written.
 func Open(ctx context.Context, dir string, all []cases.Case) (*Drill, error) {
+	return OpenWith(ctx, dir, nil, all)
+}
+
+// OpenWith is [Open] for decisions that consult providers.
+func OpenWith(ctx context.Context, dir string, providers *pip.Stage, all []cases.Case) (*Drill, error) {
 	snapshot, err := compile.Open(dir, nil, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	d := &Drill{snapshot: snapshot, trials: make([]trial, len(all))}
+	d := &Drill{snapshot: snapshot, providers: providers, trials: make([]trial, len(all))}
 	runner := d.NewRunner()
 	for i, c := range all {
 		d.trials[i].Case = c
@@ -66,7 +73,7 @@ func (d *Drill) AlwaysChecked() int { return d.snapshot.AlwaysChecked() }
 
 // Only returns a Drill of the requests whose wanted answers satisfy keep.
 func (d *Drill) Only(keep func(cases.Want) bool) *Drill {
-	return &Drill{d.snapshot, slices.DeleteFunc(slices.Clone(d.trials), func(t trial) bool { return !keep(t.Want) })}
+	return &Drill{d.snapshot, d.providers, slices.DeleteFunc(slices.Clone(d.trials), func(t trial) bool { return !keep(t.Want) })}
 }
 
 // Runner decides a Drill's requests. Each goroutine needs its own.
@@ -76,7 +83,9 @@ type Runner struct {
 }
 
 // NewRunner returns a Runner with no working memory yet.
-func (d *Drill) NewRunner() *Runner { return &Runner{drill: d} }
+func (d *Drill) NewRunner() *Runner {
+	return &Runner{drill: d, decider: pipeline.Decider{Providers: d.providers}}
+}
 
 func (r *Runner) prepare(ctx context.Context, t *trial) error {
 	evaluation, err := t.Request.Evaluation("sandbox", t.Name)
