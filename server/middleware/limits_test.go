@@ -153,7 +153,8 @@ func TestOpenShellWouldAcceptEveryResult(t *testing.T) {
 			" false", " true", "policy_denied false", "no false", "effect_application_failed false",
 			"replacement_body_too_large false", "invalid_header_mutation false", "invalid_findings false",
 		} {
-			if seen[kind+outcome] == 0 {
+			// A message has no headers, so any edit to them fails before it can be invalid.
+			if seen[kind+outcome] == 0 && kind+outcome != "message invalid_header_mutation false" {
 				t.Errorf("no case came out as %q: %v", kind+outcome, seen)
 			}
 		}

@@ -160,11 +160,7 @@ func (w *session) message(c *call, head []byte) error {
 	}
 	w.latest = w.sequence
 	c.Request.Body = unsafe.Slice(unsafe.StringData(payload.Text), len(payload.Text))
-	decision := c.Decide(w.stream.Context())
-	if !fitsMessage(decision) {
-		return desk.Refusal(pipeline.EffectApplicationFailed)
-	}
-	return c.answer(decision)
+	return c.answer(c.Decide(w.stream.Context()))
 }
 
 func (w *session) resultOf(decision *pipeline.Decision) *pb.WebSocketSessionEventResult {

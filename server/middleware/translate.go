@@ -2,7 +2,6 @@ package middleware
 
 import (
 	"strconv"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/sluice/sluice/compile/bundle"
@@ -48,12 +47,6 @@ func ToResult(decision *pipeline.Decision, result *pb.HttpRequestResult) {
 	for _, edit := range decision.Headers {
 		result.HeaderMutations = append(result.HeaderMutations, toMutation(edit))
 	}
-}
-
-// fitsMessage reports whether a decision's edits can be made to a text message.
-// An edit that was dropped instead could be escaped by using a WebSocket.
-func fitsMessage(decision *pipeline.Decision) bool {
-	return len(decision.Headers) == 0 && utf8.Valid(decision.Body)
 }
 
 // toMessageResult returns a result that points into the decision.
