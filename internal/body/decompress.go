@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -64,7 +65,16 @@ type inflater struct {
 
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
+// windowSlots bounds the zstd and Brotli decoders at work under a small limit. A few
+// bytes can make one fill a 16 MiB window before it yields any, which a caller that
+// expects a small body has not budgeted for.
+var windowSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
+
 func inflate(coding coding, data []byte, limit int) (*[]byte, error) {
+	if (coding == codingZstd || coding == codingBrotli) && limit < maxZstdWindow {
+		windowSlots <- struct{}{}
+		defer func() { <-windowSlots }()
+	}
 	in := inflaters.Get().(*inflater)
 	defer inflaters.Put(in)
 	in.source.Reset(data)
