@@ -33,6 +33,9 @@ func (s *Server) CedarKind() string {
 	return string(s.Kind)
 }
 
+// Below returns what follows the Server's URL in a canonical path that belongs to it.
+func (s *Server) Below(path string) string { return path[min(len(s.prefix), len(path)):] }
+
 // Servers finds the Server that a request belongs to.
 type Servers struct {
 	// ByName holds them all.

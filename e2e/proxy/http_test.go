@@ -87,12 +87,35 @@ func TestWhatIsSentIsWhatWasJudged(t *testing.T) {
 	if got := s.upstream.only(t); got.body != `{"input":"«pin»"}` || got.header["Content-Encoding"] != nil {
 		t.Errorf("the edited request arrived as %+v", got)
 	}
+}
 
-	s.upstream.serve(func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/api/admin", http.StatusFound) })
-	if got := s.do(t, "GET", "/api/x", ""); got.status != http.StatusFound || got.header.Get("Location") != "/api/admin" {
-		t.Errorf("the redirect came back as %+v", got)
+func TestRedirectsLeadBackToTheProxy(t *testing.T) {
+	t.Parallel()
+	s := startUsualSite(t)
+	withoutWeb := startSite(t, s.upstream, strings.Replace(usualBundle, "{kind: web}", "{kind: mcp}", 1))
+	for _, c := range []struct {
+		site           *site
+		location, want string
+	}{
+		{s, "next?page=2#top", "/api/dir/next?page=2#top"},
+		{s, "/api/admin", "/api/admin"},
+		{s, s.upstream.URL + "/mcp/", "/disk/"},
+		{s, "/mcp", "/disk"},
+		{s, "/other", "/web/" + s.upstream.URL + "/other"},
+		{s, "//pages.example/a?b", "/web/http://pages.example/a?b"},
+		{withoutWeb, "https://pages.example/a", "/-/https://pages.example/a"},
+		{s, "http://[bad", ""},
+	} {
+		s.upstream.serve(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", c.location)
+			w.WriteHeader(http.StatusMultipleChoices) // which Go's client hands over without reading the header
+		})
+		if got := c.site.do(t, "GET", "/api/dir/x", "").header.Get("Location"); got != c.want {
+			t.Errorf("%s came back as %q, want %q", c.location, got, c.want)
+		}
+		s.upstream.only(t)
 	}
-	s.upstream.only(t)
+	withoutWeb.do(t, "GET", "/-/https://pages.example/a", "").expect(t, http.StatusNotFound)
 }
 
 func TestPagesOnLoopbackNeedAllowing(t *testing.T) {

@@ -21,6 +21,7 @@ func (x *exchange) respond(toCall bool) *refusal {
 	from, to := &x.link.Response.Header, &x.ctx.Response
 	length, isEvents := max(from.ContentLength(), unknownLength), mcp.IsEventStream(view(from.ContentType()))
 	copyResponseHeaders(&to.Header, from)
+	x.keepLocationInside(&to.Header)
 	x.endless = isEvents && (x.endless || x.ctx.IsGet())
 	switch {
 	case !x.link.HasBody():
