@@ -50,7 +50,7 @@ func validHeaderEdits(edits []HeaderEdit) bool {
 // holdsPlaceholder reports whether OpenShell could turn a value into a credential.
 func holdsPlaceholder(value string) bool {
 	text := urlpart.Unescape(value)
-	if scheme, credentials, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "basic") {
+	if scheme, credentials, _ := strings.Cut(strings.TrimSpace(value), " "); strings.EqualFold(scheme, "basic") {
 		decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(credentials))
 		text += string(decoded)
 	}

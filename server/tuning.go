@@ -2,6 +2,9 @@ package server
 
 import (
 	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"time"
 
@@ -37,14 +40,30 @@ func TransportOptions() []grpc.ServerOption {
 	}
 }
 
-// ballast is never touched, so it takes no memory, but the collector counts it as live.
-var ballast []byte //nolint:unused // being there is its use
-
-// TuneRuntime makes the garbage collector wait for more garbage. gRPC makes a few
-// kilobytes a call, and with so small a heap the collector would otherwise run
-// dozens of times a second. Setting GOGC or GOMEMLIMIT turns this off.
+// TuneRuntime paces the garbage collector. gRPC makes a few kilobytes a call, so with
+// a small heap it would run dozens of times a second, while a heap full of large bodies
+// would double. Setting GOGC or GOMEMLIMIT turns this off.
 var TuneRuntime = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, 48<<20)
+		pace(struct{}{})
 	}
 })
+
+// pace runs after each collection. What one costs depends on the memory that holds
+// pointers, so only that earns more garbage. Bodies earn none, or the idle ones in
+// pools would put off the very collections that free them.
+func pace(struct{}) {
+	const (
+		leastGarbage = 48 << 20
+		leastLive    = 4 << 20 // the runtime never reckons with less
+		leastLimit   = 320 << 20
+	)
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live := max(samples[0].Value.Uint64()+samples[1].Value.Uint64(), leastLive)
+	garbage := leastGarbage + min(samples[2].Value.Uint64(), live)
+	debug.SetGCPercent(max(10, int(100*garbage/live)))
+	// The percentage is too high after a burst of large bodies, until this runs again.
+	debug.SetMemoryLimit(int64(max(leastLimit, live+2*garbage)))
+	runtime.AddCleanup(new([32]byte), pace, struct{}{})
+}

@@ -232,7 +232,7 @@ func TestUnusableTrustRoots(t *testing.T) {
 	}
 }
 
-func TestAPFDemoBundle(t *testing.T) {
+func TestNVIDIABundleOpens(t *testing.T) {
 	const dir = "../../../shared/data/apf-demo-bundle"
 	if _, err := os.Stat(dir); err != nil {
 		t.Skip("APF's example bundle is absent")

@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	brotli "github.com/molecule-man/go-brrr"
+
+	"github.com/sluice/sluice/internal/body"
 )
 
 const (
@@ -29,6 +31,7 @@ func costlyBodies(t *testing.T) []costlyBody {
 	zeros := make([]byte, 32*mib)
 	gzipBomb := bytes.Repeat(compress(t, "gzip", zeros), 32) // a GiB, in members
 	million, most := keys(1_000_000), keys(450_000)          // most is just under 4 MiB
+	allowed := keys(body.MaxKeys - 10)
 	// This frame's header asks for a window of 2 GiB, and one empty block follows.
 	zstdWindow := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 21 << 3, 1, 0, 0}
 	// This stream opens as large-window Brotli does, asking for 1 GiB.
@@ -46,10 +49,11 @@ func costlyBodies(t *testing.T) []costlyBody {
 		{"nested arguments", "gzip", compress(t, "gzip", call("read_file", strings.Repeat(`{"a":`, mib)+"0"+strings.Repeat("}", mib))), unreadable},
 		{"a million keys", "identity", []byte(million), tooLarge},
 		{"a million keys, compressed", "zstd", compress(t, "zstd", []byte(million)), "allow"},
-		{"a million arguments, compressed", "zstd", compress(t, "zstd", call("read_file", million)), "allow"},
+		{"a million arguments, compressed", "zstd", compress(t, "zstd", call("read_file", million)), unreadable},
 		{"4 MiB of keys", "identity", []byte(most), "allow"},
-		{"4 MiB of arguments", "identity", call("read_file", most), "allow"},
-		{"4 MiB of arguments, the last repeated", "identity", call("read_file", most[:len(most)-1]+`,"0":0}`), "invalid_mcp_request"},
+		{"4 MiB of arguments", "identity", call("read_file", most), unreadable},
+		{"the most arguments", "identity", call("read_file", allowed), "allow"},
+		{"the most arguments, the last repeated", "identity", call("read_file", allowed[:len(allowed)-1]+`,"0":0}`), "invalid_mcp_request"},
 	}
 }
 

@@ -74,6 +74,7 @@ func (b *Body) Read(sent []byte, format Format, limit int) error {
 	}
 	plain, err := b.decompress(sent, format, limit)
 	if err != nil {
+		b.Reset() // callers count a body's memory by its Bytes
 		return err
 	}
 	b.Bytes = unsafe.String(unsafe.SliceData(plain), len(plain))

@@ -8,6 +8,10 @@ import (
 	"github.com/sluice/sluice/internal/rawjson"
 )
 
+// MaxKeys bounds the keys of an object in a call, with those before it in the objects
+// around it. They are held to find a repeat, and cost several times their text.
+const MaxKeys = 1 << 16
+
 // place is the part that a value plays in a call.
 type place uint8
 
@@ -27,13 +31,14 @@ type callReader struct {
 	cursor  rawjson.Cursor
 	named   bool
 	invalid bool
+	crowded bool
 }
 
 func (b *Body) readCall() error {
 	r := callReader{body: b, cursor: rawjson.NewCursor(b.Text)}
 	r.value(envelope, "")
 	switch err := r.cursor.Err(); {
-	case errors.Is(err, rawjson.ErrTooDeep):
+	case errors.Is(err, rawjson.ErrTooDeep) || r.crowded:
 		return ErrUnreadable
 	case err != nil || r.invalid || !r.named || !r.cursor.AtEnd() || !fastutf8.ValidateString(b.Text):
 		return ErrInvalidCall
@@ -71,6 +76,10 @@ func (r *callReader) object(at place) {
 	b := r.body
 	outerKeys := len(b.openKeys)
 	for quoted := range r.cursor.Members() {
+		if r.crowded = r.crowded || len(b.openKeys) == MaxKeys; r.crowded {
+			r.cursor.Skip()
+			continue
+		}
 		key := quoted.Text(&b.Arena)
 		b.openKeys = append(b.openKeys, key)
 		r.value(r.placeOf(key, at), key)

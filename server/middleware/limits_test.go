@@ -46,7 +46,7 @@ func document(kind, name string, spec object) string {
 func (d dice) value() string {
 	return d.pick(3, "plain", "", "tab\there", "line\r\nbreak", "nul\x00", d.around(4073), d.around(16<<10), d.around(32<<10),
 		"openshell:resolve:env:KEY", "x OPENSHELL-RESOLVE-ENV-KEY", "%6fpenshell%3Aresolve%3aenv%3AKEY",
-		d.pick(2, "Basic ", "basic  ")+base64.StdEncoding.EncodeToString([]byte("me:openshell:resolve:env:KEY")))
+		d.pick(2, "Basic ", "basic  ", " Basic ")+base64.StdEncoding.EncodeToString([]byte("me:openshell:resolve:env:KEY")))
 }
 
 // operand adds a value or its source to an object.

@@ -132,7 +132,7 @@ func TestAMessageThatNeedsAHeaderEditIsDenied(t *testing.T) {
 	r := newRig(t, pool.Config{})
 	r.open(t.Context(), &pb.WebSocketPreflight{Target: &pb.HttpRequestTarget{Host: "partner.example"}}).
 		expect(text(1, "hello"), "1 deny effect_application_failed")
-	if records := r.records(); records[len(records)-1].Get("reason_code") != "middleware.effect_application_failed" {
+	if records := r.records(); len(records) != 1 || records[0].Get("reason_code") != "middleware.effect_application_failed" {
 		t.Errorf("the records are %v", records)
 	}
 }
