@@ -10,7 +10,7 @@ import (
 // readDocument adds one YAML document's cases to the file.
 func (s source) readDocument(root yamldoc.Node, file *File) {
 	top := root.Fields("bundle", "defaults", "cases")
-	if bundle := top.Get("bundle").Text(); bundle.OK() {
+	if bundle := top.Get("bundle").Text(); bundle.OK() && bundle.Value != "" {
 		file.Bundle = s.resolve(bundle.Value)
 	}
 	defaults := top.Get("defaults").Fields("url", "config")

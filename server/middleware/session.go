@@ -27,6 +27,8 @@ type session struct {
 
 	// upgrade is what the preflight said, once it has been accepted.
 	upgrade *pipeline.Request
+	// leave stops an open session from counting against its sandbox.
+	leave func()
 	// latest is the highest sequence so far.
 	latest uint64
 
@@ -43,6 +45,9 @@ func (s *Service) followSession(_ any, stream grpc.ServerStream) error {
 	err := w.handleEvent((*call).readFirst)
 	for err == nil {
 		err = w.awaitEvent()
+	}
+	if w.isOpen() {
+		w.leave()
 	}
 	return outcome(err)
 }
@@ -134,7 +139,7 @@ func (w *session) preflight(c *call, head []byte) error {
 	}, &c.Request)); err != nil {
 		return err
 	}
-	w.upgrade = new(c.Request)
+	w.upgrade, w.leave = new(c.Request), c.Ticket.Linger()
 	w.upgrade.Headers, w.upgrade.WebSocket = nil, true
 	return c.answer(&pipeline.Decision{Allowed: true})
 }

@@ -225,6 +225,21 @@ func TestOnlyAnsweredEventsCountTowardsTheRate(t *testing.T) {
 	})
 }
 
+func TestOpenSessionsCountAsInFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, pool.Config{})
+		var last session
+		for range pool.MaxInFlight {
+			last = r.open(t.Context())
+			synctest.Wait()
+		}
+		session{must(r.EvaluateWebSocketSession(t.Context())), t}.expect(preflight(), "refuse capacity_exceeded")
+		last.send(end)
+		synctest.Wait()
+		r.open(t.Context())
+	})
+}
+
 func TestEveryWayOfEndingFreesTheSession(t *testing.T) {
 	type ends struct {
 		*rig
@@ -261,7 +276,9 @@ func TestEveryWayOfEndingFreesTheSession(t *testing.T) {
 				time.Sleep(10 * time.Minute)
 				s.expect(text(1, large), "1 allow")
 				synctest.Wait()
-				r.checkIdle()
+				if load := r.pool.Load(); load != (pool.Load{}) {
+					t.Errorf("a quiet session holds %+v", load)
+				}
 				finish(ends{r, s, conn, cancel})
 				if synctest.Wait(); r.handlers.Load() != 0 {
 					t.Error("the session has not ended")

@@ -109,6 +109,13 @@ func (p *Pool) newSandbox(id string) *sandbox {
 // SandboxID returns the id by which the pool knows the request's sandbox.
 func (t *Ticket) SandboxID() string { return t.sandbox.id }
 
+// Linger counts something that the request opened as one more in flight, until leave is called.
+func (t *Ticket) Linger() (leave func()) {
+	s := t.sandbox
+	s.inFlight.Add(1)
+	return func() { s.inFlight.Add(-1) }
+}
+
 // Return ends the request, and gives back all that it holds.
 func (t *Ticket) Return() {
 	if t.sandbox == nil {
