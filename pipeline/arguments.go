@@ -63,6 +63,20 @@ func (a *arguments) Names(*eval.Env) (names []string) {
 	return names
 }
 
+// sentArguments is a call's arguments, and nothing derived from them.
+type sentArguments Decider
+
+func (a *sentArguments) Attribute(_ *eval.Env, name string) eval.Value {
+	return (*Decider)(a).argument(name)
+}
+
+func (a *sentArguments) Names(*eval.Env) (names []string) {
+	for _, argument := range a.body.Arguments {
+		names = append(names, argument.Name)
+	}
+	return names
+}
+
 // argument returns one of a call's arguments as it was sent.
 func (d *Decider) argument(name string) eval.Value {
 	if d.request.Direct != nil {

@@ -18,14 +18,18 @@ type inputs Decider
 
 // records are the Cedar records whose attributes are read from the request on
 // demand. A Decider makes them once.
-type records struct{ args, headers eval.Value }
+type records struct{ args, sentArgs, headers eval.Value }
 
 // bindEnv starts an evaluation in which nothing has been read yet.
 func (d *Decider) bindEnv() {
-	if d.records.args.Kind() != eval.KindRecord {
-		d.records = records{eval.Record((*arguments)(d)), eval.Record((*headers)(d))}
-	}
+	d.makeRecords()
 	d.env.Bind(&d.snapshot.Layout, (*inputs)(d))
+}
+
+func (d *Decider) makeRecords() {
+	if d.records.args.Kind() != eval.KindRecord {
+		d.records = records{eval.Record((*arguments)(d)), eval.Record((*sentArguments)(d)), eval.Record((*headers)(d))}
+	}
 }
 
 func (d *Decider) toolOr(otherwise string) string {

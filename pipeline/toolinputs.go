@@ -148,6 +148,11 @@ func (in *toolInputs) otherwise(field eval.Field) eval.Value {
 	if field != compile.ToolFieldArgs {
 		return eval.Absent()
 	}
+	// The body's reader has listed a call's arguments, which saves searching their JSON.
+	if t.action == callAction && !t.onServer && bounds.AreFlat(in.body.Arguments) {
+		(*Decider)(in).makeRecords()
+		return in.records.sentArgs
+	}
 	arguments := cmp.Or(t.arguments, "{}")
 	if t.wholeArguments {
 		return eval.FromJSON(bounds.Whole(arguments), nil)

@@ -2,9 +2,11 @@
 package bounds
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/rawjson"
 )
 
@@ -27,6 +29,18 @@ func Bounded(object rawjson.Value) (bounded rawjson.Value, hid bool) {
 func Whole(object rawjson.Value) rawjson.Value {
 	s := shaper{cursor: object.Cursor(), text: string(object)}
 	return s.shape()
+}
+
+// AreFlat reports whether the arguments are scalars that Bounded would leave as they are.
+func AreFlat(arguments []body.Argument) bool {
+	return len(arguments) <= maxItems && !slices.ContainsFunc(arguments, func(a body.Argument) bool {
+		changes := a.Value.Kind() >= rawjson.Array || len(a.Value) > maxCharacters
+		if a.Value.Kind() == rawjson.Number {
+			_, isLong := a.Value.Int()
+			changes = changes || !isLong
+		}
+		return changes || strings.HasPrefix(a.Name, "__")
+	})
 }
 
 // shaper copies text only from the first change on, so usually not at all.

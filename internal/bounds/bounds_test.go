@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/internal/body"
 	"github.com/sluice/sluice/internal/rawjson"
 	"github.com/sluice/sluice/internal/rawjson/jsontest"
 )
@@ -72,5 +73,32 @@ func TestShapesEqualPlainDecoding(t *testing.T) {
 	}
 	if hidden < 200 || hidden > 1800 {
 		t.Errorf("%d of 2000 had something hidden", hidden)
+	}
+}
+
+func TestFlatArgumentsNeedNoShaping(t *testing.T) {
+	g, flat := jsontest.New(2), 0
+	for range 2000 {
+		var arguments []body.Argument
+		var members []string
+		for i := range []int{1, 2, maxItems, maxItems + 1}[g.IntN(4)] {
+			name, value := fmt.Sprint("k", i), "1"
+			if i == 0 {
+				name = g.Pick("a", "_b", "c__", "__d")
+				value = g.Pick(g.Value(1), g.Value(0), "0.5", g.Quote(strings.Repeat("x", maxCharacters-3+g.IntN(6))))
+			}
+			arguments, members = append(arguments, body.Argument{Name: name, Value: rawjson.Value(value)}), append(members, g.Quote(name)+":"+value)
+		}
+		if !AreFlat(arguments) {
+			continue
+		}
+		flat++
+		object := rawjson.Value("{" + strings.Join(members, ",") + "}")
+		if bounded, hid := Bounded(object); hid || bounded != object {
+			t.Fatalf("%.300s is called flat, but becomes %.300s", object, bounded)
+		}
+	}
+	if flat < 100 {
+		t.Errorf("only %d of 2000 were flat", flat)
 	}
 }
