@@ -44,7 +44,8 @@ var (
 		'h': digits + "abcdef",
 		'U': digits + capitals,
 		'a': digits + capitals + smallLetters,
-		'b': digits + capitals + smallLetters + "+/",
+		// Without z, since megabytes of base64 would now and then spell a Google key.
+		'b': digits + capitals + smallLetters[:25] + "+/",
 	}
 )
 
