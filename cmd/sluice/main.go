@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -30,8 +31,15 @@ type commands struct {
 	Approvals approvalsCmd `cmd:"" help:"List, approve and reject the calls that wait for a person."`
 	Audit     auditCmd     `cmd:"" help:"Search and follow the audit log."`
 	Loadtest  loadtestCmd  `cmd:"" help:"Measure a server's throughput and latency."`
+	// A flag here would be every command's, and some have a --version for the agent's.
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
 
-	Version kong.VersionFlag `env:"-" help:"Print the version."`
+type versionCmd struct{}
+
+func (versionCmd) Run() error {
+	_, err := fmt.Println("sluice", version.String())
+	return err
 }
 
 // Exit statuses, apart from 0.
@@ -56,12 +64,14 @@ func run(args []string) int {
 	parser := kong.Must(new(commands),
 		kong.Name("sluice"),
 		kong.Description("A policy decision server for AI agents. Start with: sluice demo"),
-		kong.Vars{"version": "sluice " + version.String()},
 		kong.DefaultEnvars("SLUICE"),
 		kong.PostBuild(readAPFVariables),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
 		report(fmt.Errorf("%w\nhint: see sluice --help, or sluice COMMAND --help", err))

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 	"uuid"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/sluice/sluice/pipeline"
 	"github.com/sluice/sluice/server"
@@ -19,29 +16,7 @@ import (
 	"github.com/sluice/sluice/server/stdio"
 )
 
-// mcpCmd takes its flags unread, or sluice's own --version would be taken for the agent's.
 type mcpCmd struct {
-	Flags []string `arg:"" optional:"" help:"See sluice mcp --help."`
-}
-
-// Signature gives kong the command's tags.
-func (*mcpCmd) Signature() string { return `passthrough:""` }
-
-func (c *mcpCmd) Help() string { return new(mcpFlags).Help() }
-
-func (c *mcpCmd) Run(ctx context.Context) error {
-	var flags mcpFlags
-	parser := kong.Must(&flags,
-		kong.Name("sluice mcp"), kong.Description("Govern an MCP server that runs on stdio."),
-		kong.DefaultEnvars("SLUICE"), kong.PostBuild(readAPFVariables), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	)
-	if _, err := parser.Parse(c.Flags); err != nil {
-		return usageError{fmt.Errorf("%w\nhint: see sluice mcp --help", err)}
-	}
-	return flags.run(ctx)
-}
-
-type mcpFlags struct {
 	Server  string   `required:"" placeholder:"NAME" help:"The Server in the bundle that the command is."`
 	Command []string `arg:"" help:"The server's program and its arguments, after --."`
 	MaxBody byteSize `default:"32MiB" placeholder:"SIZE" help:"The longest message in either direction (${default})."`
@@ -59,7 +34,7 @@ type mcpFlags struct {
 	HTTPAddr  string        `group:"Approvals" name:"http-addr" placeholder:"HOST:PORT" help:"Serve the approvals API, health and metrics."`
 }
 
-func (c *mcpFlags) Help() string {
+func (c *mcpCmd) Help() string {
 	return `Put this command in place of the server's own in an MCP client's configuration. It decides each message to the server, and hides the tools that could not be called. Several may share an audit directory and a state directory, which approvals need.
 
 Example:
@@ -68,7 +43,7 @@ Example:
 	  --audit-log-dir /var/log/sluice -- files-server /srv`
 }
 
-func (c *mcpFlags) config() (config server.Config, err error) {
+func (c *mcpCmd) config() (config server.Config, err error) {
 	config.HTTPAddr, config.ExpiryGrace = c.HTTPAddr, c.Policy.ExpiryGrace
 	config.Pool.Memory = max(pool.DefaultMemory, 4*int(c.MaxBody))
 	config.Stdio = &stdio.Config{
@@ -83,7 +58,7 @@ func (c *mcpFlags) config() (config server.Config, err error) {
 	return config, errors.Join(c.Policy.check(), c.Audit.apply(&config), c.Providers.apply(&config), c.Approvals.apply(&config))
 }
 
-func (c *mcpFlags) run(ctx context.Context) error {
+func (c *mcpCmd) Run(ctx context.Context) error {
 	config, err := c.config()
 	if err != nil {
 		return usageError{err}

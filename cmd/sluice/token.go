@@ -9,14 +9,12 @@ import (
 	"time"
 	"uuid"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/sluice/sluice/govern/state"
 	"github.com/sluice/sluice/server/token"
 )
 
 type tokenCmd struct {
-	Run    tokenRunArgs   `cmd:"" passthrough:"" help:"Print an agent run's token for the proxy."`
+	Run    tokenRunCmd    `cmd:"" help:"Print an agent run's token for the proxy."`
 	Person tokenPersonCmd `cmd:"" help:"Print a person's token for the HTTP API."`
 	Revoke tokenRevokeCmd `cmd:"" help:"End a token, or all of a user's or a run's."`
 }
@@ -27,22 +25,6 @@ func (c *tokenCmd) Help() string {
 Example:
 
 	sluice token person --state-dir state --user ann --role admin`
-}
-
-// tokenRunArgs are parsed apart, or sluice's own --version would be taken for the agent's.
-type tokenRunArgs struct {
-	Flags []string `arg:"" optional:"" help:"See sluice token run --help."`
-}
-
-func (a *tokenRunArgs) Help() string { return new(tokenRunCmd).Help() }
-
-func (a *tokenRunArgs) Run() error {
-	var c tokenRunCmd
-	parser := kong.Must(&c, kong.Name("sluice token run"), kong.Description("Print an agent run's token for the proxy."), kong.DefaultEnvars("SLUICE"))
-	if _, err := parser.Parse(a.Flags); err != nil {
-		return usageError{fmt.Errorf("%w\nhint: see sluice token run --help", err)}
-	}
-	return c.Run()
 }
 
 type tokenRunCmd struct {
