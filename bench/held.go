@@ -38,7 +38,7 @@ spec:
 // measureHeld holds the calls afresh in each round. On a second server they would
 // share the core with the first, and slow both alike.
 func (l *lab) measureHeld(ctx context.Context) (err error) {
-	r := proxyRig{rig: rig{lab: l}}
+	r := proxyRig{lab: l}
 	defer r.stop(&err)
 	if err := r.open(ctx); err != nil {
 		return err

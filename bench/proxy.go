@@ -27,7 +27,7 @@ type proxyRig struct {
 }
 
 func (l *lab) measureProxy(ctx context.Context) (err error) {
-	r := proxyRig{rig: rig{lab: l}}
+	r := proxyRig{lab: l}
 	defer r.stop(&err)
 	if err := r.open(ctx); err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"google.golang.org/grpc"
@@ -111,5 +112,5 @@ func toCommonestURL(all []cases.Case) []cases.Case {
 			commonest = c.Request.URL
 		}
 	}
-	return slices.DeleteFunc(all, func(c cases.Case) bool { return c.Request.URL != commonest || c.Request.Method != "POST" })
+	return slices.DeleteFunc(all, func(c cases.Case) bool { return c.Request.URL != commonest || c.Request.Method != http.MethodPost })
 }

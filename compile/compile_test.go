@@ -157,7 +157,7 @@ func TestToolLoadErrors(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for definition, want := range map[string]string{
 		`permit (principal, action == Action::"tools/call", resource) when { context.args.x };`:      "does not fit the schema",
-		`permit (principal, action == Action::"tools/call", resource) when { resource.nmae == "" };`: "nmae",
+		`permit (principal, action == Action::"tools/call", resource) when { resource.names == "" };`: "names",
 		`@approval("group:ops")` + permitAll:                                                         `"group:ops" names nobody`,
 		`@approval @approval_wait("soon")` + permitAll:                                               `"soon" cannot be read`,
 		`@approval_wait("1h")` + permitAll:                                                           "has no effect",

@@ -30,7 +30,7 @@ func tree(t *testing.T, dec *json.Decoder, level int, bounded bool) any {
 	case json.Delim:
 		items := []any{token}
 		for dec.More() {
-			var key json.Token = ""
+			key := json.Token("")
 			if token == '{' {
 				key, _ = dec.Token()
 			}

@@ -95,7 +95,7 @@ func (e *Env) reaches(entity Key, wanted func(Key) bool) bool {
 	}
 	var seen keySet
 	seen.add(entity)
-	for i := 0; i < len(seen.list); i++ {
+	for i := 0; i < len(seen.list); i++ { //nolint:intrange // the list grows
 		key := seen.list[i]
 		if wanted(key) {
 			return true

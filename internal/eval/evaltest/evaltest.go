@@ -139,11 +139,11 @@ func (w *World) list(atLeast int, item func() string) string {
 // Statement returns a random statement, as text and parsed.
 func (w *World) Statement() (string, *ast.Policy) {
 	scope := w.Pick("action", "action == "+w.action(), "action in "+w.action(), "action in ["+w.list(1, w.action)+"]")
-	text := "permit (principal, " + scope + ", resource)"
-	for range w.IntN(3) {
-		text += w.Pick(" when { ", " when { ", " unless { ") + w.condition(w.IntN(4)) + " }"
+	clauses := make([]string, w.IntN(3))
+	for i := range clauses {
+		clauses[i] = w.Pick(" when { ", " when { ", " unless { ") + w.condition(w.IntN(4)) + " }"
 	}
-	text += ";"
+	text := "permit (principal, " + scope + ", resource)" + strings.Join(clauses, "") + ";"
 	var policy cedar.Policy
 	if err := policy.UnmarshalCedar([]byte(text)); err != nil {
 		panic(fmt.Sprint(text, err))
