@@ -156,11 +156,11 @@ func TestToolLoadErrors(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for definition, want := range map[string]string{
-		`permit (principal, action == Action::"tools/call", resource) when { context.args.x };`:      "does not fit the schema",
+		`permit (principal, action == Action::"tools/call", resource) when { context.args.x };`:       "does not fit the schema",
 		`permit (principal, action == Action::"tools/call", resource) when { resource.names == "" };`: "names",
-		`@approval("group:ops")` + permitAll:                                                         `"group:ops" names nobody`,
-		`@approval @approval_wait("soon")` + permitAll:                                               `"soon" cannot be read`,
-		`@approval_wait("1h")` + permitAll:                                                           "has no effect",
+		`@approval("group:ops")` + permitAll:           `"group:ops" names nobody`,
+		`@approval @approval_wait("soon")` + permitAll: `"soon" cannot be read`,
+		`@approval_wait("1h")` + permitAll:             "has no effect",
 		`@approval("user:7, role:admin, wait=1h") permit (principal, action == Action::"http", resource in Server::"a") when { context.query == resource.path };`: "",
 	} {
 		snapshot, err := ReadDir(fstest.MapFS{"p.yaml": {Data: []byte(toolPolicy("", definition))}}, ".")
